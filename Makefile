@@ -1,0 +1,81 @@
+# Needs Go, a C compiler, make and python3. Everything else is pinned and installed on first use.
+
+GOLANGCI_LINT_VERSION := v2.16.0
+ACTIONLINT_VERSION    := v1.7.12
+
+PYTHON  ?= python3
+VERSION ?= $(shell git describe --tags --always 2>/dev/null || echo dev)
+
+# minicore is the Snowflake driver's native telemetry library.
+TAGS        := minicore_disabled
+BUILD_FLAGS  = -tags $(TAGS) -trimpath -ldflags "-X main.version=$(VERSION)"
+DIST_NAME    = sf2dbt_$(VERSION)_$(shell go env GOOS)_$(shell go env GOARCH)
+
+# Either folder may be a link to one that several checkouts share.
+VENV  := $(or $(realpath .venv),$(CURDIR)/.venv)
+TOOLS := $(or $(realpath .tools),$(CURDIR)/.tools)
+
+GOLANGCI_LINT := $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+ACTIONLINT    := $(TOOLS)/actionlint-$(ACTIONLINT_VERSION)/actionlint
+
+export SNOWFLAKE_DISABLE_PLATFORM_DETECTION := true
+export SNOWFLAKE_DISABLE_MINICORE           := true
+export DBT_SEND_ANONYMOUS_USAGE_STATS       := false
+export DO_NOT_TRACK                         := 1
+
+# $(call install_venv,folder,requirements) installs unless the folder holds a copy of the same requirements.
+define install_venv
+@cmp -s $(2) "$(1)/requirements.txt" || { \
+	echo "Installing $(2) into $(1)" && \
+	$(PYTHON) -m venv "$(1)" && \
+	"$(1)/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps -r $(2) && \
+	cp $(2) "$(1)/requirements.txt"; }
+endef
+
+# $(call install_go_tool,binary,package@version)
+define install_go_tool
+@test -x "$(1)" || { echo "Installing $(2)" && GOBIN="$$(dirname "$(1)")" go install $(2); }
+endef
+
+.PHONY: build install dist test airflow-test bench lint lint-go lint-python lint-actions venv
+
+build:
+	go build $(BUILD_FLAGS) -o bin/sf2dbt ./cmd/sf2dbt
+
+install:
+	go install $(BUILD_FLAGS) ./cmd/sf2dbt
+
+dist:
+	rm -rf dist/$(DIST_NAME)
+	go build $(BUILD_FLAGS) -o dist/$(DIST_NAME)/sf2dbt ./cmd/sf2dbt
+	cp -R $(wildcard README.md LICENSE* docs examples) dist/$(DIST_NAME)/
+	tar -C dist -czf dist/$(DIST_NAME).tar.gz $(DIST_NAME)
+	rm -rf dist/$(DIST_NAME)
+
+test: venv
+	go test -tags $(TAGS) -timeout 60m ./...
+
+airflow-test: venv
+	$(call install_venv,$(TOOLS)/airflow,rig/requirements-airflow.txt)
+	go test -tags $(TAGS),airflow -timeout 30m -count 1 -run Airflow ./...
+
+bench: venv
+	go run -tags $(TAGS) ./bench $(ARGS)
+
+lint: lint-go lint-python lint-actions
+
+lint-go:
+	$(call install_go_tool,$(GOLANGCI_LINT),github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION))
+	"$(GOLANGCI_LINT)" run $(or $(PKG),./...)
+
+lint-python: venv
+	"$(VENV)/bin/ruff" check .
+	"$(VENV)/bin/ruff" format --check .
+	"$(VENV)/bin/mypy" .
+
+lint-actions:
+	$(call install_go_tool,$(ACTIONLINT),github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION))
+	"$(ACTIONLINT)" examples/github/*.yml
+
+venv:
+	$(call install_venv,$(VENV),rig/requirements.txt)
