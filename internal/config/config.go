@@ -1,0 +1,126 @@
+// Package config reads sf2dbt.yml.
+//
+// A loaded Config is valid and has its defaults filled in. A Value may still hold ${VAR}, which expands only when asked.
+package config
+
+import "time"
+
+// Config is a project's sf2dbt.yml.
+type Config struct {
+	Path      string // the file, absolute
+	Dir       string // its folder; relative paths start here
+	Sources   []Source
+	Warehouse Warehouse
+	DBT       DBT
+	Push      []Push
+	WorkDir   Value  // where files are staged; empty means the system's temporary folder
+	OnFinish  string // a shell command that gets the summary on standard input
+}
+
+// A Source is one org and where it lands: the salesforce: block, or an entry of orgs:.
+type Source struct {
+	Org        string // its key under orgs:, or empty
+	Name       string // the dbt source name
+	Schema     Value  // the raw schema
+	Stage      string
+	Salesforce Salesforce
+	Defaults   Object   // the settings of an object that no entry names
+	Objects    []Object // entries of objects:, each with Defaults filled in; Name may be a glob
+}
+
+// Salesforce is a connection to an org. Which keys are set decides the sign-in.
+type Salesforce struct {
+	URL                                              Value
+	ClientID, ClientSecret                           Value
+	Username, Password, SecurityToken                Value
+	PrivateKey, PrivateKeyFile, PrivateKeyPassphrase Value
+	RefreshToken, RefreshTokenFile, AuthURL          Value
+	APIBudget                                        float64 // a share of the org's daily calls, 0 to 1
+}
+
+// Warehouse is a connection to DuckDB or Snowflake.
+type Warehouse struct {
+	Type string // duckdb or snowflake
+	Path Value  // DuckDB
+
+	DBTTarget, Connection                            Value // take what is not set here from the dbt profile or connections.toml
+	Account, User, Role, Warehouse, Database         Value
+	Authenticator, Password, Token                   Value
+	PrivateKey, PrivateKeyFile, PrivateKeyPassphrase Value
+	Host, Port, Protocol                             Value
+}
+
+// DBT says where and how files are generated.
+type DBT struct {
+	ProjectDir   string // absolute
+	TemplatesDir string // absolute, or empty
+	SourceName   string // with orgs:, names the union models
+	Naming       string // snake, fivetran or api
+	Compat       string // fivetran, or empty
+	CompatSchema Value
+}
+
+// Object is the settings of one object, or of all that match a glob.
+type Object struct {
+	Name     string
+	Line     int
+	Tags     []string
+	Required bool
+
+	Where          Value
+	IncludeFields  []string
+	ExcludeFields  []string
+	RefreshFields  []string
+	ParentFields   []string
+	IncludeRelated string // parents, children, all, or empty
+	RelatedDepth   int
+	Files          bool
+
+	Lookback       time.Duration
+	ReconcileEvery time.Duration
+	MaxVanished    float64 // the share of rows that may vanish unexplained in one run, 0 to 1
+
+	Materialized  string // incremental, table or view
+	Deletes       string // soft or hard
+	RemovedFields string // delete, ignore or rename
+	History       bool
+	Tests         string // none, keys or all
+	Contracts     bool
+	Description   string
+	Config        map[string]any    // passed through to dbt
+	Columns       map[string]Column // by lower-case field name
+}
+
+// Column is the user's own touches on one column.
+type Column struct {
+	Field       string // as typed
+	Line        int
+	Name        string
+	Type        string
+	Description string
+	DataTests   []any
+	Meta        map[string]any
+}
+
+// Push is one entry of push:.
+type Push struct {
+	Name          string
+	Line          int
+	Org           string
+	Model         string
+	Relation      Value
+	File          Value
+	Object        string
+	Action        string // update, insert, upsert, delete or hard_delete
+	ExternalID    string
+	Key           string
+	AutoFields    bool
+	Fields        []Mapping // in the order written
+	AllowFailures bool
+	BatchSize     int
+	MaxRows       int // 0 is no limit
+	OrgID         Value
+}
+
+// A Mapping sends one column to one Salesforce field.
+type Mapping struct{ Column, Field string }

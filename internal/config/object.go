@@ -1,0 +1,56 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Settings returns an object's settings: those of the entry that names it, else of the first glob that matches it,
+// else the defaults. listed is false in the last case.
+func (s *Source) Settings(object string) (settings Object, listed bool) {
+	at := slices.IndexFunc(s.Objects, func(o Object) bool { return strings.EqualFold(o.Name, object) })
+	if at < 0 {
+		at = slices.IndexFunc(s.Objects, func(o Object) bool { return Match(o.Name, object) })
+	}
+	if at < 0 {
+		return s.Defaults, false
+	}
+	return s.Objects[at], true
+}
+
+// IsGlob reports whether a pattern can match more than one name.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+// Match reports whether a name or glob matches a Salesforce name, in any letter case.
+func Match(pattern, name string) bool {
+	ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // patterns are checked on loading
+	return ok
+}
+
+func matchAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(p string) bool { return Match(p, name) })
+}
+
+// Excludes reports whether exclude_fields or include_fields leaves the field out.
+func (o Object) Excludes(field string) bool {
+	return matchAny(o.ExcludeFields, field) ||
+		len(o.IncludeFields) > 0 && !matchAny(o.IncludeFields, field) && !matchAny(o.ParentFields, field)
+}
+
+// Refreshes reports whether refresh_fields names the field.
+func (o Object) Refreshes(field string) bool { return matchAny(o.RefreshFields, field) }
+
+// Override returns the name and type that columns: gives a field.
+func (o Object) Override(field string) (name, sqlType string) {
+	c := o.Columns[strings.ToLower(field)]
+	return c.Name, c.Type
+}
+
+// KeepsRemoved reports whether a removed field keeps its column, and under which suffix.
+func (o Object) KeepsRemoved() (keep bool, suffix string) {
+	if o.RemovedFields == "rename" {
+		return true, "__deleted"
+	}
+	return o.RemovedFields == "ignore", ""
+}

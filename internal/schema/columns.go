@@ -1,0 +1,54 @@
+package schema
+
+import (
+	"fmt"
+	"strings"
+)
+
+// DeletedColumn is on every model, whether or not the object has IsDeleted.
+const DeletedColumn = "is_deleted"
+
+// ColumnRules are the user's choices for one object.
+type ColumnRules interface {
+	// Excludes reports whether the field is left out.
+	Excludes(field string) bool
+	// Override returns the user's name and SQL type for a field, each empty when not set.
+	Override(field string) (name, sqlType string)
+	// KeepsRemoved reports whether a removed field keeps its column, and under which suffix.
+	KeepsRemoved() (keep bool, suffix string)
+}
+
+// A Column is a field as a model shows it. One whose Field is Removed holds each record's last value.
+type Column struct {
+	*Field
+	Alias   string // the column's name in the model
+	SQLType string // the user's type, if any
+}
+
+// Columns returns the model's columns in order: the one answer that the generator and sf_meta_fields share.
+func (o *Object) Columns(rules ColumnRules) ([]Column, error) {
+	columns := make([]Column, 0, len(o.Fields))
+	owners := make(map[string]string, len(o.Fields))
+	keep, suffix := rules.KeepsRemoved()
+	for i := range o.Fields {
+		f := &o.Fields[i]
+		if f.Column == "" || f.Status == Excluded || f.Status == Removed && !keep || rules.Excludes(f.Name) && !o.Essential(f.Name) {
+			continue
+		}
+		c := Column{Field: f}
+		if c.Alias, c.SQLType = rules.Override(f.Name); c.Alias == "" {
+			c.Alias = f.Column
+		}
+		if f.Status == Removed {
+			c.Alias += suffix
+		}
+		for _, name := range []string{c.Alias, f.TargetColumn} {
+			if other, taken := owners[strings.ToLower(name)]; taken && name != "" {
+				return nil, fmt.Errorf("%s: the fields %s and %s would both be the column %s\nGive one of them another name under columns: in sf2dbt.yml", o.Name, other, f.Name, name)
+			}
+			owners[strings.ToLower(name)] = f.Name
+		}
+		columns = append(columns, c)
+	}
+	return columns, nil
+}

@@ -1,0 +1,166 @@
+// Package schema holds Salesforce objects and fields in logical types, and the difference of two schemas.
+//
+// It touches neither network nor disk, and knows no warehouse.
+package schema
+
+import "strings"
+
+// A Type is a logical column type. Types are wide, so that resizing a field in Salesforce changes nothing.
+type Type string
+
+// The logical types. Salesforce's int is a Number too, since such fields can hold fractions.
+const (
+	Text      Type = "text"
+	Boolean   Type = "boolean"
+	Number    Type = "number"  // 10 decimals
+	Precise   Type = "precise" // 18 decimals
+	Date      Type = "date"
+	Timestamp Type = "timestamp"
+	Time      Type = "time"
+)
+
+// Status says whether a field is read from Salesforce.
+type Status string
+
+// A field that is not Synced stays in the lock file once it has a column, so that its name never moves.
+const (
+	Synced   Status = ""
+	Excluded Status = "excluded" // in the org, never requested: a wrapper, a blob, per-user, or left out by the config
+	Removed  Status = "removed"  // no longer in the org, or no longer visible
+)
+
+// Fields that the pipeline itself relies on.
+const (
+	IDField      = "Id"
+	DurableField = "DurableId"
+	DeletedField = "IsDeleted"
+)
+
+// A Source is one org's objects, ordered by name.
+type Source struct {
+	Name    string
+	Naming  string // the rule that gave out the names
+	Objects []Object
+}
+
+// An Object is a Salesforce object.
+type Object struct {
+	Name          string
+	Label         string
+	Table         string // its name under the naming rule, such as invoice_c; model names build on it
+	KeyPrefix     string
+	Replicateable bool    // has a delete log
+	Removed       bool    // no longer in the org; its data and model stay
+	Reason        string  // why include_related added it, if it did
+	Documented    bool    // Description, Compliance and Classification were just read from the Tooling API
+	Fields        []Field // in column order
+}
+
+// A Field is a field of an Object. A parent's field landed as a column has a dotted Name, which is also its Formula.
+type Field struct {
+	Name           string
+	Column         string // empty for a field that never had one
+	Type           Type
+	SalesforceType string
+	Status         Status
+
+	Label          string
+	Help           string
+	Description    string
+	Compliance     []string
+	Classification string
+
+	Calculated   bool
+	Formula      string // empty for roll-up summaries
+	BlanksAsZero bool
+
+	References   []string
+	Relationship string
+	KeyPrefixes  map[string]string // polymorphic lookups only: Id prefix to object
+	TargetColumn string            // polymorphic lookups only: the column that names the target object
+
+	Picklist   []PicklistValue
+	Restricted bool
+
+	// What follows is known from a describe but is not in the lock file.
+	Length, Precision, Scale int
+	Custom, Nillable         bool
+	Createable, Updateable   bool
+	Filterable               bool
+	ExternalID, IDLookup     bool
+	Unique, CaseSensitive    bool
+	Encrypted                bool
+}
+
+// A PicklistValue is one entry of a picklist.
+type PicklistValue struct {
+	Value  string `json:"value"`
+	Label  string `json:"label"`
+	Active bool   `json:"active"`
+}
+
+// Object finds an object in any letter case, or returns nil.
+func (s *Source) Object(name string) *Object {
+	for i := range s.Objects {
+		if strings.EqualFold(s.Objects[i].Name, name) {
+			return &s.Objects[i]
+		}
+	}
+	return nil
+}
+
+// Field finds a field in any letter case, whatever its status, or returns nil.
+func (o *Object) Field(name string) *Field {
+	for i := range o.Fields {
+		if strings.EqualFold(o.Fields[i].Name, name) {
+			return &o.Fields[i]
+		}
+	}
+	return nil
+}
+
+// SyncedFields returns the fields that a complete record holds.
+func (o *Object) SyncedFields() []Field {
+	fields := make([]Field, 0, len(o.Fields))
+	for _, f := range o.Fields {
+		if f.Status == Synced {
+			fields = append(fields, f)
+		}
+	}
+	return fields
+}
+
+// Stamp names the field that moves whenever a record changes, or is empty when none can be trusted.
+func (o *Object) Stamp() string {
+	var name string
+	switch {
+	case hasSuffix(o.Name, "__mdt", "__x", "__b"):
+		return ""
+	case o.Field("SystemModstamp") != nil:
+		name = "SystemModstamp"
+	case o.Name == "LoginHistory":
+		name = "LoginTime"
+	case hasSuffix(o.Name, "Share"):
+		name = "LastModifiedDate"
+	case hasSuffix(o.Name, "History", "SetupAuditTrail"): // never edited
+		name = "CreatedDate"
+	}
+	if f := o.Field(name); f == nil || !f.Filterable || f.Status == Removed {
+		return ""
+	}
+	return name
+}
+
+// Essential reports whether the pipeline needs the field whatever the config leaves out.
+func (o *Object) Essential(field string) bool {
+	return field == IDField || field == DurableField || field == DeletedField || field == "SystemModstamp" || field == o.Stamp()
+}
+
+func hasSuffix(name string, suffixes ...string) bool {
+	for _, suffix := range suffixes {
+		if strings.HasSuffix(name, suffix) {
+			return true
+		}
+	}
+	return false
+}
