@@ -1,0 +1,263 @@
+package fakeorg
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const (
+	jobLifetime  = 7 * day
+	linksPerPage = 5
+)
+
+// A job is what query and ingest jobs share.
+type job struct {
+	id, operation, object, version string
+	lineEnding                     string
+	created                        time.Time
+	finishes                       time.Time
+	aborted                        bool
+	failure                        string
+}
+
+type jobOptions struct{ Operation, ContentType, ColumnDelimiter, LineEnding string }
+
+func (o *Org) newJob(c *call, options jobOptions, object string) (job, *apiError) {
+	j := job{
+		id: o.newID("750"), operation: options.Operation, object: object, version: c.version,
+		lineEnding: cmp.Or(options.LineEnding, "LF"), created: o.now(),
+	}
+	if c.fault.is(FailedJob) {
+		j.failure = cmp.Or(c.fault.Message, "InternalServerError : An unexpected error occurred. Please include this ErrorId if you contact support")
+	}
+	if cmp.Or(options.ContentType, "CSV") != "CSV" || cmp.Or(options.ColumnDelimiter, "COMMA") != "COMMA" || j.lineEnding != "LF" && j.lineEnding != "CRLF" {
+		return j, &apiError{"The stand-in org takes only CSV with COMMA, and LF or CRLF", "INVALIDJOB"}
+	}
+	return j, nil
+}
+
+func (j *job) newline() string {
+	if j.lineEnding == "CRLF" {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+func (o *Org) state(j *job) string {
+	switch {
+	case j.aborted:
+		return "Aborted"
+	case j.finishes.IsZero():
+		return "Open"
+	case o.preciseNow().Before(j.finishes):
+		return "InProgress"
+	case j.failure != "":
+		return "Failed"
+	}
+	return "JobComplete"
+}
+
+func (j *job) info(state string, more object) reply {
+	info := object{
+		"id": j.id, "operation": j.operation, "object": j.object, "createdById": UserID, "createdDate": j.created.Format(restLayout),
+		"systemModstamp": j.created.Format(restLayout), "state": state, "concurrencyMode": "Parallel", "contentType": "CSV",
+		"apiVersion": json.Number(j.version),
+	}
+	if state == "Failed" {
+		info["errorMessage"] = j.failure
+	}
+	maps.Copy(info, more)
+	return jsonReply(http.StatusOK, info)
+}
+
+func (o *Org) abort(j *job) reply {
+	if state := o.state(j); state != "Open" && state != "InProgress" {
+		return badRequest("INVALIDJOBSTATE", "Aborting already Completed Job not allowed")
+	}
+	j.aborted = true
+	return j.info("Aborted", nil)
+}
+
+func (o *Org) deleteJob(j *job, remove func()) reply {
+	if state := o.state(j); state == "Open" || state == "InProgress" {
+		return badRequest("API_ERROR", "Error encountered when deleting the job because the job is not terminated")
+	}
+	remove()
+	return reply{status: http.StatusNoContent}
+}
+
+// A queryJob holds its results as they were when it was created.
+type queryJob struct {
+	job
+	results *results
+}
+
+func (o *Org) createQueryJob(c *call) reply {
+	var request struct {
+		jobOptions
+		Query string
+	}
+	if err := c.decode(&request); err != nil {
+		return err.reply()
+	}
+	if request.Operation != "query" && request.Operation != "queryAll" {
+		return badRequest("INVALIDJOB", "Invalid operation: %s", request.Operation)
+	}
+	p, err := o.planBulk(request.Query, request.Operation == "queryAll")
+	if err != nil {
+		return err.reply()
+	}
+	j := &queryJob{}
+	if j.job, err = o.newJob(c, request.jobOptions, p.table.Name); err != nil {
+		return err.reply()
+	}
+	j.finishes = o.preciseNow().Add(o.settings.JobDuration)
+	rows := o.run(p)
+	if limit := p.table.BulkTimeoutRows; limit > 0 && len(rows) > limit {
+		j.failure = "QUERY_TIMEOUT: " + timeoutMessage
+	}
+	if j.failure != "" {
+		rows = nil
+	}
+	j.results = o.render(p, rows, j.newline())
+	o.queryJobs[j.id] = j
+	o.stats.BulkJobs++
+	o.logQuery(p, j.results.rows, true)
+	return j.info("UploadComplete", object{"lineEnding": j.lineEnding, "columnDelimiter": "COMMA"})
+}
+
+func (o *Org) planBulk(text string, all bool) (*plan, *apiError) {
+	p, err := o.plan(o.tables, text, all)
+	switch {
+	case err != nil:
+		// Bulk wraps the errors of SOQL, keeping their message.
+		if err.Code == "MALFORMED_QUERY" {
+			err.Code = "API_ERROR"
+		}
+		return nil, err
+	case p.table.NoBulk:
+		return nil, &apiError{"Entity '" + p.table.Name + "' is not supported by the Bulk API.", "INVALIDENTITY"}
+	case p.Count:
+		return nil, &apiError{"Aggregate Relationships not supported in Bulk Query", "API_ERROR"}
+	}
+	for _, column := range p.columns {
+		if column.field.compound() {
+			return nil, &apiError{"Selecting compound data not supported in Bulk Query", "API_ERROR"}
+		}
+		if column.field.Type == "base64" {
+			return nil, &apiError{"Blob field not supported in Bulk V2 Query with CSV content type", "API_ERROR"}
+		}
+	}
+	return p, nil
+}
+
+func (o *Org) queryJobStatus(_ *call, j *queryJob) reply {
+	if o.now().Sub(j.created) > jobLifetime {
+		return notFound()
+	}
+	state := o.state(&j.job)
+	more := object{
+		"jobType": "V2Query", "lineEnding": j.lineEnding, "columnDelimiter": "COMMA", "retries": 0,
+		"totalProcessingTime": o.settings.JobDuration.Milliseconds(), "isPkChunkingSupported": true,
+	}
+	if state != "InProgress" {
+		more["numberRecordsProcessed"] = j.results.rows
+	}
+	return j.info(state, more)
+}
+
+func (o *Org) abortQueryJob(c *call, j *queryJob) reply {
+	var request struct{ State string }
+	if err := c.decode(&request); err != nil {
+		return err.reply()
+	}
+	if request.State != "Aborted" {
+		return badRequest("INVALIDJOBSTATE", "Invalid state: %s", request.State)
+	}
+	return o.abort(&j.job)
+}
+
+func (o *Org) deleteQueryJob(_ *call, j *queryJob) reply {
+	return o.deleteJob(&j.job, func() { delete(o.queryJobs, j.id) })
+}
+
+func locator(position int) string {
+	return base64.RawURLEncoding.EncodeToString([]byte(strconv.Itoa(position)))
+}
+
+// openResults checks that a job can be read, and returns the position, up to last, that the call's locator names.
+func (o *Org) openResults(c *call, j *queryJob, last int) (position int, refusal reply) {
+	switch {
+	case o.now().Sub(j.created) > jobLifetime:
+		return 0, notFound()
+	case c.version != j.version:
+		return 0, errorReply(http.StatusConflict, "API_ERROR", "Results must be read with the API version of the job, "+j.version)
+	case o.state(&j.job) != "JobComplete":
+		return 0, badRequest("INVALIDJOBSTATE", "The job is %s, not JobComplete", o.state(&j.job))
+	}
+	if text := c.url.Query().Get("locator"); text != "" {
+		digits, _ := base64.RawURLEncoding.DecodeString(text) // what is not base64 is no number either
+		var err error
+		if position, err = strconv.Atoi(string(digits)); err != nil || position < 0 || position > last {
+			return 0, badRequest("INVALID_QUERY_LOCATOR", "invalid query locator")
+		}
+	}
+	return position, reply{}
+}
+
+func (o *Org) queryResults(c *call, j *queryJob) reply {
+	from, refusal := o.openResults(c, j, j.results.rows)
+	if refusal.status != 0 {
+		return refusal
+	}
+	most, err := strconv.Atoi(cmp.Or(c.url.Query().Get("maxRecords"), "0"))
+	if err != nil || most < 0 {
+		return badRequest("API_ERROR", "maxRecords must be a positive number")
+	}
+	to := from + min(most, j.results.rows-from)
+	if most == 0 {
+		to = j.results.chunkEnd(from)
+	}
+	header := map[string]string{"Content-Type": "text/csv", "Sforce-NumberOfRecords": strconv.Itoa(to - from), "Sforce-Locator": "null"}
+	if to < j.results.rows {
+		header["Sforce-Locator"] = locator(to)
+	}
+	if c.gzip {
+		header["Content-Encoding"] = "gzip"
+	}
+	return reply{status: http.StatusOK, header: header, stream: j.results.stream(from, to, c.gzip)}
+}
+
+func (o *Org) resultPages(c *call, j *queryJob) reply {
+	starts := []int{0}
+	for end := j.results.chunkEnd(0); end < j.results.rows; end = j.results.chunkEnd(end) {
+		starts = append(starts, end)
+	}
+	from, refusal := o.openResults(c, j, len(starts))
+	if refusal.status != 0 {
+		return refusal
+	}
+	prefix, listKey, linkKey, resource := "", "resultChunks", "resultLink", "resultPages"
+	if o.settings.ResultPages == DocumentedShape {
+		prefix, listKey, linkKey, resource = c.base(), "resultPages", "resultUrl", "resultpages"
+	}
+	link := func(resource string, position int) string {
+		return fmt.Sprintf("%s/jobs/query/%s/%s?locator=%s", prefix, j.id, resource, locator(position))
+	}
+	to := min(from+linksPerPage, len(starts))
+	links := []object{}
+	for _, start := range starts[from:to] {
+		links = append(links, object{linkKey: link("results", start)})
+	}
+	page := object{listKey: links, "done": to == len(starts), "nextRecordsUrl": nil}
+	if to < len(starts) {
+		page["nextRecordsUrl"] = link(resource, to)
+	}
+	return jsonReply(http.StatusOK, page)
+}

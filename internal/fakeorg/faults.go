@@ -1,0 +1,169 @@
+package fakeorg
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// FaultKind says what goes wrong.
+type FaultKind int
+
+// The kinds of fault. Up to HTMLError the request has no effect; from CutBody on it has.
+const (
+	ServerError     FaultKind = iota // a JSON error: 503 SERVER_UNAVAILABLE unless Status, Code or Message say otherwise
+	ExpiredSession                   // 401, and the session ends
+	QuotaExceeded                    // 403 for the daily quota
+	ConcurrentLimit                  // 403 for too many long requests
+	HTMLError                        // an HTML page: 502 unless Status says otherwise
+	CutBody                          // the connection drops after half of the body
+	StallBody                        // half of the body, then silence for Stall or until the client hangs up
+	LostReply                        // the connection drops before any reply
+	FailedJob                        // the Bulk job that this request creates ends as Failed; other requests do not match
+)
+
+// Always is the Count of a fault that lasts until ClearFaults.
+const Always = -1
+
+// A Fault is a rule for spoiling requests. A /composite call counts as one request.
+type Fault struct {
+	Kind   FaultKind
+	Method string // empty matches any
+	Match  string // a substring of the path, the decoded query or the body; empty matches any
+	Skip   int    // matching requests to let through first
+	Count  int    // requests to spoil; 0 means 1
+
+	Status        int
+	Code, Message string
+	Stall         time.Duration
+}
+
+// A Request is one HTTP request. Query is decoded; Status is 0 until there is a reply.
+type Request struct {
+	Method, Path, Query string
+	Body                string // at most its first megabyte
+	Status              int
+}
+
+// Contains reports whether text is in the path, the query or the body.
+func (r Request) Contains(text string) bool {
+	return strings.Contains(r.Path+"?"+r.Query, text) || strings.Contains(r.Body, text)
+}
+
+// A Query is one SOQL query that ran, with the number of records that it returned (none for count()).
+type Query struct {
+	SOQL, Object string
+	Rows         int
+	Bulk         bool
+}
+
+// Stats tell what the org was asked since it was made, or since ResetStats.
+type Stats struct {
+	APICalls   int // charged to the daily quota
+	BulkJobs   int // query jobs created
+	IngestJobs int
+	Logins     int
+	Faults     int // injected
+	Requests   []Request
+	Queries    []Query
+}
+
+// Stats returns a copy of the counters and logs.
+func (o *Org) Stats() Stats {
+	defer o.lock()()
+	stats := o.stats
+	stats.Requests, stats.Queries = slices.Clone(stats.Requests), slices.Clone(stats.Queries)
+	return stats
+}
+
+// ResetStats clears the counters and logs, but not the quota used.
+func (o *Org) ResetStats() {
+	defer o.lock()()
+	o.stats = Stats{}
+}
+
+// BeforeRequest sets a hook, or none with nil. It runs before each request, maybe for several at once,
+// and may call the org.
+func (o *Org) BeforeRequest(hook func(Request)) {
+	defer o.lock()()
+	o.hook = hook
+}
+
+// Inject adds rules. The first one that is due spoils a request.
+func (o *Org) Inject(faults ...Fault) {
+	defer o.lock()()
+	for _, f := range faults {
+		f.Count = cmp.Or(f.Count, 1)
+		o.faults = append(o.faults, &f)
+	}
+}
+
+type randomFaults struct {
+	rng   *rand.Rand
+	rate  float64
+	kinds []FaultKind
+}
+
+// RandomFaults spoils the given share of the API calls, logins apart. With no kinds given it draws
+// from those that a retry mends at once: all but QuotaExceeded and StallBody.
+func (o *Org) RandomFaults(seed int64, rate float64, kinds ...FaultKind) {
+	defer o.lock()()
+	if len(kinds) == 0 {
+		kinds = []FaultKind{ServerError, ExpiredSession, ConcurrentLimit, HTMLError, CutBody, LostReply, FailedJob}
+	}
+	o.random = &randomFaults{rand.New(rand.NewPCG(uint64(seed), 0)), rate, kinds}
+}
+
+// ClearFaults removes the rules and ends RandomFaults.
+func (o *Org) ClearFaults() {
+	defer o.lock()()
+	o.faults, o.random = nil, nil
+}
+
+func (f *Fault) matches(r Request) bool {
+	createsJob := r.Method == http.MethodPost && strings.Contains(r.Path, "/jobs/")
+	return (f.Method == "" || f.Method == r.Method) && r.Contains(f.Match) && (f.Kind != FailedJob || createsJob)
+}
+
+func (o *Org) dueFault(r Request) *Fault {
+	for _, f := range o.faults {
+		switch {
+		case f.Count == 0 || !f.matches(r):
+		case f.Skip > 0:
+			f.Skip--
+		default:
+			f.Count--
+			return f
+		}
+	}
+	if random := o.random; random != nil && random.rng.Float64() < random.rate {
+		if f := (&Fault{Kind: pick(random.rng, random.kinds), Match: "/services/data/v"}); f.matches(r) {
+			return f
+		}
+	}
+	return nil
+}
+
+func (f *Fault) is(kind FaultKind) bool { return f != nil && f.Kind == kind }
+
+// refusal is the reply of a fault that keeps the request from having an effect.
+func (o *Org) refusal(c *call) (reply, bool) {
+	switch f := c.fault; {
+	case f.is(ServerError):
+		return errorReply(cmp.Or(f.Status, http.StatusServiceUnavailable), cmp.Or(f.Code, "SERVER_UNAVAILABLE"),
+			cmp.Or(f.Message, "server temporarily unavailable")), true
+	case f.is(ExpiredSession):
+		delete(o.sessions, c.accessToken())
+		return errorReply(http.StatusUnauthorized, cmp.Or(f.Code, "INVALID_SESSION_ID"), cmp.Or(f.Message, "Session expired or invalid")), true
+	case f.is(QuotaExceeded):
+		return quotaExceeded(), true
+	case f.is(ConcurrentLimit):
+		return errorReply(http.StatusForbidden, "REQUEST_LIMIT_EXCEEDED", cmp.Or(f.Message, "ConcurrentRequests (Concurrent API Requests) Limit exceeded.")), true
+	case f.is(HTMLError):
+		return htmlReply(cmp.Or(f.Status, http.StatusBadGateway)), true
+	}
+	return reply{}, false
+}

@@ -1,0 +1,210 @@
+// Package fakeorg is a stand-in for a Salesforce org, for tests, benchmarks and the demo.
+//
+// An Org speaks OAuth, REST, /composite and Bulk API 2.0 over loopback, and refuses what Salesforce
+// is documented to refuse. It shares no code with the client. Its methods are safe for concurrent
+// use. They panic when the calling code is wrong (an unknown object, field or Id, a value that does
+// not fit its type), whereas a wrong HTTP request gets Salesforce's error.
+package fakeorg
+
+import (
+	"crypto/rsa"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http/httptest"
+	"sync"
+	"time"
+	_ "time/tzdata" // the org's zone must resolve on machines without a zone database
+)
+
+// The identity and credentials of every new org.
+const (
+	OrgID         = "00D000000000001EAA"
+	UserID        = "005Fk0000000001IAA"
+	ClientID      = "fakeorg-client-id"
+	ClientSecret  = "fakeorg-client-secret"
+	Username      = "etl@example.com"
+	Password      = "fakeorg-password"
+	SecurityToken = "fakeorg-security-token"
+)
+
+// PageShape is the form in which /resultPages answers.
+type PageShape int
+
+// Salesforce's guide and its live API disagree about /resultPages.
+const (
+	LiveShape       PageShape = iota // resultChunks, with links that lack the /services/data prefix
+	DocumentedShape                  // resultPages
+	NoResultPages                    // 404
+)
+
+// Settings are the switches of an org. Change them with [Org.Configure].
+type Settings struct {
+	OrgID    string
+	TimeZone string // of the org and of its user; default UTC
+	Sandbox  bool   // a JWT's audience must be test.salesforce.com
+
+	RotateRefreshTokens bool
+	SessionTimeout      time.Duration // idle time on the org's clock; default 2 hours
+
+	DailyQuota    int // default 5,000,000
+	QuotaUsed     int // rises with each charged call
+	ForbidTooling bool
+	ForbidLimits  bool
+	PageSize      int // the most rows in a REST page; default 2,000
+
+	NoBulk      bool
+	JobDuration time.Duration // on the org's clock
+	ChunkRows   int           // rows in a Bulk result chunk; 0 cuts by size
+	ResultPages PageShape
+	NoGzip      bool
+
+	DeleteLogLag       time.Duration // how far latestDateCovered trails the clock
+	DeleteLogLimit     int           // default 600,000
+	RefuseDeleteLogGap bool          // a start before earliestDateAvailable is an error, not a shorter answer
+
+	Latency   time.Duration // added to each request
+	Bandwidth int           // bytes a second for each response; 0 is unlimited
+}
+
+// An Org is an http.Handler that behaves like one Salesforce org.
+type Org struct {
+	mu       sync.Mutex
+	settings Settings
+	zone     *time.Location
+	offset   time.Duration
+	tables   catalog
+	serial   int // numbers the jobs and cursors
+
+	schemaChanged time.Time
+	describes     map[string][]byte
+	logTrimmed    time.Time
+
+	keys          []*rsa.PublicKey
+	sessions      map[string]*session
+	refreshTokens map[string]*refreshToken
+
+	cursors   map[string]*cursor
+	queryJobs map[string]*queryJob
+
+	faults []*Fault
+	random *randomFaults
+	hook   func(Request)
+	stats  Stats
+
+	servers []*httptest.Server
+	closed  chan struct{}
+	closing sync.Once
+}
+
+// New returns an org that holds only Organization and User, with one row each.
+func New() *Org {
+	o := &Org{
+		settings: Settings{
+			OrgID: OrgID, TimeZone: "UTC", SessionTimeout: 2 * time.Hour,
+			DailyQuota: 5_000_000, PageSize: 2000, DeleteLogLimit: 600_000,
+		},
+		zone:          time.UTC,
+		tables:        catalog{},
+		sessions:      map[string]*session{},
+		refreshTokens: map[string]*refreshToken{},
+		cursors:       map[string]*cursor{},
+		queryJobs:     map[string]*queryJob{},
+		closed:        make(chan struct{}),
+	}
+	zone := Field{Name: "TimeZoneSidKey", Label: "Time Zone", Type: "picklist", Picklist: []string{"UTC", "America/Los_Angeles", "Europe/Berlin"}}
+	o.Define(Object{Name: "Organization", NoIsDeleted: true, NotReplicateable: true, Fields: []Field{
+		{Name: "Name"}, {Name: "IsSandbox", Type: "boolean"}, {Name: "OrganizationType"}, zone,
+	}})
+	o.Define(Object{Name: "User", NoIsDeleted: true, Fields: []Field{
+		{Name: "Name"}, {Name: "Username"}, {Name: "Email", Type: "email"}, {Name: "IsActive", Type: "boolean"}, zone,
+	}})
+	founded := time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
+	o.InsertAt("Organization", Row{"Id": OrgID, "Name": "Stand-in Org", "OrganizationType": "Enterprise Edition", "TimeZoneSidKey": "UTC"}, founded)
+	o.InsertAt("User", Row{"Name": "Integration User", "Username": Username, "Email": Username, "IsActive": "true", "TimeZoneSidKey": "UTC"}, founded)
+	return o
+}
+
+// lock is used as `defer o.lock()()`.
+func (o *Org) lock() (unlock func()) {
+	o.mu.Lock()
+	return o.mu.Unlock
+}
+
+// Configure changes the settings, also while the org is serving. change must not call the org.
+func (o *Org) Configure(change func(*Settings)) {
+	defer o.lock()()
+	before := o.settings
+	change(&o.settings)
+	o.settings.OrgID = longID(o.settings.OrgID)
+	o.zone = must(time.LoadLocation(o.settings.TimeZone))
+	if s := o.settings; s.OrgID != before.OrgID || s.TimeZone != before.TimeZone || s.Sandbox != before.Sandbox {
+		organization := o.table("Organization")
+		self := organization.mustGet(before.OrgID)
+		delete(organization.byID, self.id)
+		self.id, organization.byID[s.OrgID] = s.OrgID, self
+		self.values["TimeZoneSidKey"], self.values["IsSandbox"] = s.TimeZone, boolText(s.Sandbox)
+		o.table("User").mustGet(UserID).values["TimeZoneSidKey"] = s.TimeZone
+	}
+}
+
+// Now is the org's clock, in whole seconds.
+func (o *Org) Now() time.Time {
+	defer o.lock()()
+	return o.now()
+}
+
+func (o *Org) now() time.Time { return o.preciseNow().Truncate(time.Second) }
+
+func (o *Org) preciseNow() time.Time { return time.Now().Add(o.offset).UTC() }
+
+// Advance moves the org's clock. Rows that have spent 15 days in the recycle bin are purged.
+func (o *Org) Advance(d time.Duration) {
+	defer o.lock()()
+	o.offset += d
+	expired := o.now().Add(-retention)
+	for _, t := range o.tables {
+		for _, r := range t.rows {
+			r.gone = r.gone || r.deleted != nil && r.deleted.at.Before(expired)
+		}
+	}
+}
+
+// Start serves plain HTTP on a free loopback port and returns the URL.
+func (o *Org) Start() (url string) { return o.serve((*httptest.Server).Start).URL }
+
+// StartTLS serves HTTPS on a free loopback port, and returns the URL and the certificate to trust.
+func (o *Org) StartTLS() (url string, caPEM []byte) {
+	server := o.serve((*httptest.Server).StartTLS)
+	return server.URL, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+}
+
+func (o *Org) serve(start func(*httptest.Server)) *httptest.Server {
+	defer o.lock()()
+	server := httptest.NewUnstartedServer(o)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0) // killed clients are routine
+	start(server)
+	o.servers = append(o.servers, server)
+	return server
+}
+
+// Close stops serving and removes the org's temporary files.
+func (o *Org) Close() {
+	o.closing.Do(func() {
+		close(o.closed)
+		o.mu.Lock()
+		servers := o.servers
+		o.mu.Unlock()
+		for _, server := range servers {
+			server.CloseClientConnections()
+			server.Close()
+		}
+	})
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic("fakeorg: " + err.Error())
+	}
+	return value
+}

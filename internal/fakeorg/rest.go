@@ -1,0 +1,255 @@
+package fakeorg
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"sf2dbt/internal/fakeorg/soql"
+)
+
+const (
+	minPageSize    = 200
+	cursorLifetime = 2 * day
+	timeoutMessage = "Your query request was running for too long."
+)
+
+// A cursor fixes which rows a query returns; their values are read when their page is.
+type cursor struct {
+	id       string
+	plan     *plan
+	rows     []*record
+	pageSize int
+	opened   time.Time
+}
+
+func (o *Org) newID(prefix string) string {
+	o.serial++
+	return makeID(prefix, o.serial)
+}
+
+func (o *Org) query(c *call, tables catalog, all bool) reply {
+	p, err := o.plan(tables, c.url.Query().Get("q"), all)
+	if err != nil {
+		return err.reply()
+	}
+	rows := o.run(p)
+	if limit := p.table.RESTTimeoutRows; limit > 0 && len(rows) > limit {
+		return badRequest("QUERY_TIMEOUT", timeoutMessage)
+	}
+	if p.Count {
+		o.logQuery(p, 0, false)
+		return reply{status: http.StatusOK, body: fmt.Appendf(nil, `{"totalSize":%d,"done":true,"records":[]}`, len(rows))}
+	}
+	o.logQuery(p, len(rows), false)
+	cur := &cursor{plan: p, rows: rows, pageSize: o.pageSize(c, p), opened: o.now()}
+	if len(rows) > cur.pageSize {
+		cur.id = o.newID("01g")
+		o.cursors[cur.id] = cur
+	}
+	return o.page(c, cur, p, 0)
+}
+
+func (o *Org) logQuery(p *plan, rows int, bulk bool) {
+	o.stats.Queries = append(o.stats.Queries, Query{SOQL: p.text, Object: p.table.Name, Rows: rows, Bulk: bulk})
+}
+
+func (o *Org) pageSize(c *call, p *plan) int {
+	size := o.settings.PageSize
+	if asked, err := strconv.Atoi(strings.TrimPrefix(c.header.Get("Sforce-Query-Options"), "batchSize=")); err == nil {
+		size = min(size, max(asked, minPageSize))
+	}
+	longTexts := 0
+	for _, column := range p.columns {
+		if f := column.field; f.Type == "base64" {
+			return 1
+		} else if f.Type == "textarea" && !f.filterable() && isCustom(f.Name) {
+			longTexts++
+		}
+	}
+	if longTexts >= 2 {
+		return min(size, minPageSize)
+	}
+	return size
+}
+
+func (o *Org) queryMore(c *call, locator string) reply {
+	id, position, _ := strings.Cut(locator, "-")
+	offset, err := strconv.Atoi(position)
+	cur := o.cursors[id]
+	if err != nil || cur == nil || offset < 0 || offset > len(cur.rows) || o.now().Sub(cur.opened) > cursorLifetime {
+		return badRequest("INVALID_QUERY_LOCATOR", "invalid query locator")
+	}
+	// The schema may have changed since the last page.
+	p, refused := o.bind(cur.plan.table.catalog, cur.plan.text, cur.plan.Query, cur.plan.all)
+	if refused != nil {
+		return refused.reply()
+	}
+	return o.page(c, cur, p, offset)
+}
+
+func (o *Org) page(c *call, cur *cursor, p *plan, offset int) reply {
+	end := min(offset+cur.pageSize, len(cur.rows))
+	body := fmt.Appendf(nil, `{"totalSize":%d,"done":%t,`, len(cur.rows), end == len(cur.rows))
+	if end < len(cur.rows) {
+		body = fmt.Appendf(body, `"nextRecordsUrl":"%s/query/%s-%d",`, c.base(), cur.id, end)
+	}
+	body = append(body, `"records":[`...)
+	members, separator := nest(p.columns, 0), ""
+	for _, r := range cur.rows[offset:end] {
+		if p.admits(r) {
+			body = o.appendRecord(append(body, separator...), c, p.table, r, members, false)
+			separator = ","
+		}
+	}
+	return reply{status: http.StatusOK, body: append(body, "]}"...)}
+}
+
+// A member is a key of a JSON record: a field, or a lookup with the members of its parent.
+type member struct {
+	field  *field
+	parent []member
+}
+
+func nest(columns []path, depth int) []member {
+	var members []member
+	for _, column := range columns {
+		if len(column.lookups) == depth {
+			members = append(members, member{field: column.field})
+			continue
+		}
+		lookup := column.lookups[depth]
+		if !slices.ContainsFunc(members, func(m member) bool { return m.field == lookup && m.parent != nil }) {
+			behind := slices.DeleteFunc(slices.Clone(columns), func(p path) bool { return len(p.lookups) == depth || p.lookups[depth] != lookup })
+			members = append(members, member{lookup, nest(behind, depth+1)})
+		}
+	}
+	return members
+}
+
+func (o *Org) appendRecord(body []byte, c *call, t *table, r *record, members []member, polymorphic bool) []byte {
+	kind, id := t.Name, r.id
+	if polymorphic {
+		kind = "Name"
+	}
+	if t.ConstantID {
+		id = ConstantID
+	}
+	url := c.base() + "/sobjects/" + t.Name + "/" + id
+	body = fmt.Appendf(body, `{"attributes":{"type":"%s","url":"%s"}`, kind, url)
+	for _, m := range members {
+		f := m.field
+		if m.parent != nil {
+			body = appendKey(body, f.Relationship)
+			if parentTable, parent := o.follow(t, r, f); parent != nil {
+				body = o.appendRecord(body, c, parentTable, parent, m.parent, len(f.ReferenceTo) > 1)
+			} else {
+				body = append(body, "null"...)
+			}
+			continue
+		}
+		body = appendKey(body, f.Name)
+		switch {
+		case polymorphic:
+			body = appendValue(body, f.Type, o.nameValue(t, r, f))
+		case f.compound():
+			body = o.appendCompound(body, t, r, f)
+		case f.Type == "base64" && o.value(t, r, f) != "":
+			body = appendValue(body, "url", url+"/"+f.Name)
+		default:
+			body = appendValue(body, f.Type, o.value(t, r, f))
+		}
+	}
+	return append(body, '}')
+}
+
+func appendKey(body []byte, name string) []byte {
+	return append(append(append(body, `,"`...), name...), `":`...)
+}
+
+func (o *Org) appendCompound(body []byte, t *table, r *record, f *field) []byte {
+	parts, empty := map[string]json.RawMessage{}, true
+	for _, part := range f.parts() {
+		value := ""
+		if component := t.visibleField(componentName(f.Name, part.Name)); component != nil {
+			value, part.Type = o.value(t, r, component), component.Type
+		}
+		parts[strings.ToLower(part.Name[:1])+part.Name[1:]] = appendValue(nil, part.Type, value)
+		empty = empty && value == ""
+	}
+	if empty {
+		return append(body, "null"...)
+	}
+	return append(body, must(json.Marshal(parts))...)
+}
+
+func appendValue(body []byte, fieldType, value string) []byte {
+	if value == "" {
+		return append(body, "null"...)
+	}
+	text := wireText(fieldType, value, "+0000")
+	typedAny := fieldType == "anyType" && (text == "true" || text == "false" || numberPattern.MatchString(text) && json.Valid([]byte(text)))
+	if isNumber(fieldType) || fieldType == "boolean" || typedAny {
+		return append(body, text...)
+	}
+	return append(body, must(json.Marshal(text))...)
+}
+
+// toolingQuery answers for FieldDefinition, from tables made for the objects that the query names.
+func (o *Org) toolingQuery(c *call) reply {
+	tables := catalog{}
+	entities := tables.newTable(Object{Name: "EntityDefinition", KeyPrefix: "4ie"})
+	entities.define(Field{Name: "QualifiedApiName"})
+	definitions := tables.newTable(Object{Name: "FieldDefinition", KeyPrefix: "4fe", ConstantID: true})
+	definitions.define(Field{Name: "Id", Type: "id"})
+	for name := range strings.FieldsSeq("DurableId EntityDefinitionId QualifiedApiName Label Description ComplianceGroup SecurityClassification BusinessStatus") {
+		definitions.define(Field{Name: name})
+	}
+	definitions.define(Field{Name: "Entity", ReferenceTo: []string{entities.Name}, Relationship: entities.Name})
+	if !o.settings.ForbidTooling {
+		tables["entitydefinition"], tables["fielddefinition"] = entities, definitions
+	}
+	p, err := o.plan(tables, c.url.Query().Get("q"), false)
+	if err != nil {
+		return err.reply()
+	}
+	named := p.filter.pin("EntityDefinition.QualifiedApiName", "EntityDefinitionId")
+	if named == nil {
+		return badRequest("MALFORMED_QUERY", "FieldDefinition: a filter on a reified column is required [EntityDefinitionId,DurableId]")
+	}
+	if p.Count || usesNegationOrOr(p.Where) {
+		return badRequest("MALFORMED_QUERY", "FieldDefinition does not support COUNT, OR, NOT or !=")
+	}
+	for _, name := range named.sortedMembers() {
+		if t := o.tables.visible(name); t != nil {
+			addDefinitions(definitions, t, entities.insert(Row{"QualifiedApiName": t.Name}, o.now()).id)
+		}
+	}
+	if len(definitions.rows) > 2000 {
+		return badRequest("EXCEEDED_ID_LIMIT", "FieldDefinition does not support queryMore(), use LIMIT to restrict the results to a single batch")
+	}
+	rows := o.run(p)
+	o.logQuery(p, len(rows), false)
+	return o.page(c, &cursor{rows: rows, pageSize: len(rows)}, p, 0)
+}
+
+func usesNegationOrOr(c *soql.Cond) bool {
+	return c.Op == "OR" || c.Op == "NOT" || c.Op == "!=" || slices.ContainsFunc(c.Parts, usesNegationOrOr)
+}
+
+// addDefinitions lists compound fields, but not their components.
+func addDefinitions(definitions, t *table, entityID string) {
+	for _, f := range t.fields {
+		if whole := t.field(f.Compound); f.listed() && (whole == nil || !whole.compound()) {
+			definitions.insert(Row{
+				"Entity": entityID, "EntityDefinitionId": t.Name, "DurableId": t.Name + "." + f.Name, "QualifiedApiName": f.Name,
+				"Label": f.Label, "Description": f.Description, "ComplianceGroup": f.ComplianceGroup,
+				"SecurityClassification": f.SecurityClassification, "BusinessStatus": f.BusinessStatus,
+			}, time.Time{})
+		}
+	}
+}

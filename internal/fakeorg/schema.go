@@ -1,0 +1,333 @@
+package fakeorg
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Stamp names the best change stamp that an object has; it has the weaker ones too.
+type Stamp int
+
+// The stamps, best first.
+const (
+	SystemModstamp Stamp = iota
+	LastModifiedDate
+	CreatedDate
+	NoStamp
+)
+
+// ConstantID is what catalog objects report as every row's Id.
+const ConstantID = "000000000000000AAA"
+
+// An Object defines an sObject. Id, IsDeleted and the stamps are added to its Fields.
+type Object struct {
+	Name, Label, KeyPrefix string
+	Fields                 []Field
+
+	Stamp       Stamp
+	NoIsDeleted bool // deleted rows skip the bin
+	ConstantID  bool // rows are still changed by the Id that Insert returns
+	DurableID   bool // adds DurableId, unique for each row
+	Mergeable   bool // adds MasterRecordId
+
+	NotReplicateable bool
+	NotQueryable     bool
+	NoBulk           bool     // INVALIDENTITY
+	RequiredFilter   []string // a query must have = or IN on one of these fields
+	RESTTimeoutRows  int      // a REST query that matches more rows times out
+	BulkTimeoutRows  int      // a Bulk job that matches more rows fails
+	UnloggedDeletes  bool     // deleted rows skip the bin and the delete log
+}
+
+// A Field defines a field. Only Name is needed.
+type Field struct {
+	Name, Label string
+	// Type is describe's type, known or not; default "string", or "reference" with ReferenceTo.
+	// An "address" or a "location" brings its component fields with it.
+	Type                     string
+	Length, Precision, Scale int
+	Help                     string
+
+	Picklist   []string
+	Restricted bool
+
+	ReferenceTo  []string // several make it polymorphic
+	Relationship string   // default: Account for AccountId, Parent__r for Parent__c
+	Cascade      bool     // deleting the parent deletes the row, instead of clearing the field
+
+	Formula    string
+	Calculated bool // set it alone for a roll-up summary, whose stored value is served
+
+	Required, Unique, ExternalID bool
+	ReadOnly, CreateOnly         bool
+	Compound                     string // compoundFieldName
+
+	// What the Tooling API tells.
+	Description, SecurityClassification, ComplianceGroup, BusinessStatus string
+}
+
+type field struct {
+	Field
+	saved    json.RawMessage // from a saved describe
+	hidden   bool            // by field-level security
+	unlisted bool            // can be queried, but describe leaves it out
+}
+
+func (f *field) listed() bool { return !f.hidden && !f.unlisted }
+
+func (f *Field) compound() bool { return f.Type == "address" || f.Type == "location" }
+
+func (f *Field) filterable() bool {
+	return !f.compound() && f.Type != "base64" && f.Type != "anyType" && (f.Type != "textarea" || f.Length <= 255)
+}
+
+func isCustom(name string) bool { return strings.Contains(name, "__") }
+
+var (
+	keyPrefixes = map[string]string{
+		"Account": "001", "Contact": "003", "User": "005", "Opportunity": "006", "Organization": "00D", "Lead": "00Q",
+		"Case": "500", "Task": "00T", "Event": "00U", "Attachment": "00P", "Document": "015", "ContentVersion": "068",
+		"ContentDocument": "069", "ContentDocumentLink": "06A", "Group": "00G", "Order": "801", "Campaign": "701",
+	}
+	defaultLengths = map[string]int{
+		"id": 18, "reference": 18, "string": 255, "picklist": 255, "combobox": 255, "url": 255, "textarea": 32768,
+		"multipicklist": 4099, "phone": 40, "email": 80, "encryptedstring": 175,
+	}
+	locationParts = []Field{{Name: "Latitude", Type: "double", Scale: 15}, {Name: "Longitude", Type: "double", Scale: 15}}
+	addressParts  = slices.Concat([]Field{
+		{Name: "Street", Type: "textarea", Length: 255}, {Name: "City"}, {Name: "State"}, {Name: "PostalCode"}, {Name: "Country"},
+	}, locationParts, []Field{{Name: "GeocodeAccuracy", Type: "picklist", Picklist: []string{"Address", "Street", "City"}}})
+)
+
+func defaultLabel(name string) string {
+	return strings.ReplaceAll(strings.TrimSuffix(name, "__c"), "_", " ")
+}
+
+func (f Field) withDefaults() Field {
+	if len(f.ReferenceTo) > 0 {
+		f.Type = "reference"
+		if stem, custom := strings.CutSuffix(f.Name, "__c"); custom {
+			f.Relationship = cmp.Or(f.Relationship, stem+"__r")
+		}
+		f.Relationship = cmp.Or(f.Relationship, strings.TrimSuffix(f.Name, "Id"))
+	}
+	if len(f.Picklist) > 0 {
+		f.Type = cmp.Or(f.Type, "picklist")
+	}
+	f.Type = cmp.Or(f.Type, "string")
+	f.Label = cmp.Or(f.Label, defaultLabel(f.Name))
+	f.Length = cmp.Or(f.Length, defaultLengths[f.Type])
+	if isDouble(f.Type) {
+		f.Precision = cmp.Or(f.Precision, 18)
+	}
+	f.Calculated = f.Calculated || f.Formula != ""
+	f.ReadOnly = f.ReadOnly || f.Calculated || f.compound()
+	return f
+}
+
+// componentName gives BillingCity for BillingAddress, and Geo__Latitude__s for Geo__c.
+func componentName(compound, part string) string {
+	if stem, custom := strings.CutSuffix(compound, "__c"); custom {
+		return stem + "__" + part + "__s"
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(compound, "Address"), "Location") + part
+}
+
+func (f *Field) parts() []Field {
+	switch f.Type {
+	case "address":
+		return addressParts
+	case "location":
+		return locationParts
+	}
+	return nil
+}
+
+func (t *table) define(f Field) {
+	for _, part := range f.parts() {
+		part.Name, part.Compound = componentName(f.Name, part.Name), f.Name
+		t.define(part)
+	}
+	t.put(&field{Field: f.withDefaults()})
+}
+
+// Define adds objects, replacing those of the same name along with their rows.
+func (o *Org) Define(objects ...Object) {
+	defer o.lock()()
+	for _, object := range objects {
+		o.define(object)
+	}
+}
+
+func (o *Org) define(object Object) *table {
+	t := o.tables.newTable(object)
+	t.define(Field{Name: "Id", Label: "Record ID", Type: "id", ReadOnly: true, Required: true})
+	if !object.NoIsDeleted {
+		t.define(Field{Name: "IsDeleted", Label: "Deleted", Type: "boolean", ReadOnly: true})
+	}
+	if object.DurableID {
+		t.define(Field{Name: "DurableId", Label: "Durable ID", ReadOnly: true})
+	}
+	if object.Mergeable {
+		t.define(Field{Name: "MasterRecordId", Label: "Master Record ID", ReferenceTo: []string{object.Name}, ReadOnly: true})
+	}
+	for _, f := range object.Fields {
+		t.define(f)
+	}
+	stamps := []Field{{Name: "CreatedDate", Label: "Created Date"}, {Name: "LastModifiedDate", Label: "Last Modified Date"}, {Name: "SystemModstamp", Label: "System Modstamp"}}
+	for _, f := range stamps[:NoStamp-object.Stamp] {
+		f.Type, f.ReadOnly, f.Required = "datetime", true, true
+		t.define(f)
+	}
+	o.install(t)
+	return t
+}
+
+// install keeps the rows of Organization and User, and the fields by which a client identifies the org.
+func (o *Org) install(t *table) {
+	key := strings.ToLower(t.Name)
+	if old := o.tables[key]; old != nil && (key == "organization" || key == "user") {
+		t.rows, t.byID, t.serial = old.rows, old.byID, old.serial
+		for _, f := range old.fields {
+			if t.field(f.Name) == nil && !slices.Contains(stampFields, f.Name) {
+				t.put(&field{Field: f.Field, unlisted: true})
+			}
+		}
+	}
+	o.tables[key] = t
+	o.touchSchema()
+}
+
+func (o *Org) touchSchema() { o.schemaChanged, o.describes = o.now(), map[string][]byte{} }
+
+func (o *Org) table(name string) *table {
+	t := o.tables[strings.ToLower(name)]
+	if t == nil {
+		panic(fmt.Sprintf("fakeorg: no object %s", name))
+	}
+	return t
+}
+
+func (o *Org) alter(object string, change func(*table)) {
+	defer o.lock()()
+	t := o.table(object)
+	change(t)
+	t.savedDescribe = nil
+	o.touchSchema()
+}
+
+// ChangeObject edits an object's options, such as NoBulk. Its name, fields and rows stay as they are.
+func (o *Org) ChangeObject(object string, change func(*Object)) {
+	o.alter(object, func(t *table) { change(&t.Object) })
+}
+
+// AddField adds a field. Existing rows take the given values in turn ("" is null), with no stamp moved.
+func (o *Org) AddField(object string, f Field, oldValues ...string) {
+	o.alter(object, func(t *table) {
+		t.define(f)
+		if len(oldValues) == 0 {
+			oldValues = []string{""}
+		}
+		added := t.field(f.Name)
+		values := make([]string, len(oldValues))
+		for i, value := range oldValues {
+			values[i] = must(added.canonical(value))
+		}
+		for i, r := range t.rows {
+			r.values[f.Name] = values[i%len(values)]
+		}
+	})
+}
+
+// RemoveField deletes a field with its values and components.
+func (o *Org) RemoveField(object, name string) {
+	o.alter(object, func(t *table) {
+		removed := t.mustField(name)
+		t.fields = slices.DeleteFunc(t.fields, func(f *field) bool {
+			goes := f == removed || removed.compound() && f.Compound == removed.Name
+			if goes {
+				delete(t.byName, strings.ToLower(f.Name))
+			}
+			return goes
+		})
+	})
+}
+
+// HideField takes a field from the user's sight, as field-level security does. Its values stay.
+func (o *Org) HideField(object, name string) {
+	o.alter(object, func(t *table) { t.mustField(name).hidden = true })
+}
+
+// ShowField undoes HideField.
+func (o *Org) ShowField(object, name string) {
+	o.alter(object, func(t *table) { t.mustField(name).hidden = false })
+}
+
+// ChangeField edits a field's definition, other than its name. Values that no longer fit its type
+// become null, with no stamp moved.
+func (o *Org) ChangeField(object, name string, change func(*Field)) {
+	o.alter(object, func(t *table) {
+		old := t.mustField(name)
+		f := *old
+		change(&f.Field)
+		f.Field, f.saved = f.withDefaults(), nil
+		t.put(&f)
+		for _, r := range t.rows {
+			r.values[f.Name] = f.convert(r.values[f.Name])
+		}
+	})
+}
+
+// RetypeField gives a field another type; see ChangeField.
+func (o *Org) RetypeField(object, name, newType string) {
+	o.ChangeField(object, name, func(f *Field) {
+		f.Type, f.Length, f.Precision, f.Scale, f.Picklist, f.Restricted, f.ReferenceTo = newType, 0, 0, 0, nil, false, nil
+	})
+}
+
+// SetFormula edits a field's formula.
+func (o *Org) SetFormula(object, name, formula string) {
+	o.ChangeField(object, name, func(f *Field) { f.Formula = formula })
+}
+
+// RemoveObject deletes an object with its rows.
+func (o *Org) RemoveObject(object string) {
+	o.alter(object, func(t *table) { delete(o.tables, strings.ToLower(t.Name)) })
+}
+
+// HideObject takes an object from the user's sight. Its rows stay.
+func (o *Org) HideObject(object string) { o.alter(object, func(t *table) { t.hidden = true }) }
+
+// ShowObject undoes HideObject.
+func (o *Org) ShowObject(object string) { o.alter(object, func(t *table) { t.hidden = false }) }
+
+// Objects lists the names of the visible objects, sorted.
+func (o *Org) Objects() []string {
+	defer o.lock()()
+	var names []string
+	for _, t := range o.visibleTables() {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+func (o *Org) visibleTables() []*table {
+	tables := slices.SortedFunc(maps.Values(o.tables), func(a, b *table) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(tables, func(t *table) bool { return t.hidden })
+}
+
+// Fields lists the fields that describe would list now, in its order.
+func (o *Org) Fields(object string) []Field {
+	defer o.lock()()
+	var fields []Field
+	for _, f := range o.table(object).fields {
+		if f.listed() {
+			fields = append(fields, f.Field)
+		}
+	}
+	return fields
+}

@@ -1,0 +1,151 @@
+package fakeorg
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A catalog holds tables by lower-case name.
+type catalog map[string]*table
+
+type table struct {
+	Object
+	catalog       catalog // where its parents are
+	hidden        bool
+	savedDescribe []byte
+
+	fields []*field
+	byName map[string]*field
+
+	rows      []*record
+	byID      map[string]*record
+	serial    int
+	deleteLog []deleteEntry
+}
+
+type record struct {
+	id      string
+	values  Row
+	deleted *deletion // set while in the recycle bin
+	hidden  bool      // by sharing rules
+	gone    bool
+}
+
+func (r *record) visible() bool { return r != nil && !r.gone && !r.hidden }
+
+type deleteEntry struct {
+	id string
+	at time.Time
+}
+
+var stampFields = []string{"CreatedDate", "LastModifiedDate", "SystemModstamp"}
+
+func (c catalog) newTable(object Object) *table {
+	object.Label = cmp.Or(object.Label, defaultLabel(object.Name))
+	object.KeyPrefix = cmp.Or(object.KeyPrefix, keyPrefixes[object.Name])
+	if object.KeyPrefix == "" {
+		taken := map[string]bool{}
+		for _, t := range c {
+			taken[t.KeyPrefix] = true
+		}
+		for n := 0; object.KeyPrefix == "" || taken[object.KeyPrefix]; n++ {
+			object.KeyPrefix = "a" + base62(n, 2)
+		}
+	}
+	return &table{Object: object, catalog: c, byName: map[string]*field{}, byID: map[string]*record{}}
+}
+
+func (c catalog) visible(name string) *table {
+	if t := c[strings.ToLower(name)]; t != nil && !t.hidden {
+		return t
+	}
+	return nil
+}
+
+// put adds a field, or replaces the one of its name.
+func (t *table) put(f *field) {
+	if old := t.field(f.Name); old != nil {
+		t.fields[slices.Index(t.fields, old)] = f
+	} else {
+		t.fields = append(t.fields, f)
+	}
+	t.byName[strings.ToLower(f.Name)] = f
+}
+
+func (t *table) field(name string) *field { return t.byName[strings.ToLower(name)] }
+
+func (t *table) visibleField(name string) *field {
+	if f := t.field(name); f != nil && !f.hidden {
+		return f
+	}
+	return nil
+}
+
+func (t *table) mustField(name string) *field {
+	f := t.field(name)
+	if f == nil {
+		panic(fmt.Sprintf("fakeorg: no field %s.%s", t.Name, name))
+	}
+	return f
+}
+
+// relationship returns the lookup field that a path's step names, or nil.
+func (t *table) relationship(name string) *field {
+	for _, f := range t.fields {
+		if f.Type == "reference" && strings.EqualFold(f.Relationship, name) {
+			return f
+		}
+	}
+	return nil
+}
+
+// get returns the record with an 18-character Id, or nil if there is none any more.
+func (t *table) get(id string) *record {
+	if r := t.byID[id]; r != nil && !r.gone {
+		return r
+	}
+	return nil
+}
+
+func (t *table) mustGet(id string) *record {
+	r := t.get(id)
+	if r == nil {
+		panic(fmt.Sprintf("fakeorg: no %s with Id %s", t.Name, id))
+	}
+	return r
+}
+
+// parent follows a lookup that holds id.
+func (t *table) parent(lookup *field, id string) (*table, *record) {
+	for _, name := range lookup.ReferenceTo {
+		if target := t.catalog[strings.ToLower(name)]; target != nil {
+			if r := target.get(id); r != nil {
+				return target, r
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (t *table) idAt(serial int) string { return makeID(t.KeyPrefix, serial) }
+
+// value is a field's canonical text now; "" is null.
+func (o *Org) value(t *table, r *record, f *field) string {
+	switch f.Name {
+	case "Id":
+		if t.ConstantID {
+			return ConstantID
+		}
+		return r.id
+	case "IsDeleted":
+		return boolText(r.deleted != nil)
+	}
+	value := r.values[f.Name]
+	if value == "" && f.Type == "boolean" {
+		return "false"
+	}
+	return value
+}

@@ -1,0 +1,206 @@
+package fakeorg
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+)
+
+const (
+	maxURI        = 16_384
+	maxBody       = 150 << 20
+	maxLoggedBody = 1 << 20
+)
+
+// A call is a request, or one part of a /composite request.
+type call struct {
+	method  string
+	url     *url.URL
+	header  http.Header
+	body    []byte
+	origin  string // scheme and host
+	version string // such as 66.0
+	gzip    bool   // the reply may be compressed
+	fault   *Fault
+}
+
+func (c *call) base() string { return "/services/data/v" + c.version }
+
+// A reply is made under the org's lock and sent outside it. It has a body or a stream.
+type reply struct {
+	status int
+	header map[string]string
+	body   []byte
+	// stream is already encoded, and must not touch the org.
+	stream func() (content io.Reader, size int64, done func())
+}
+
+func jsonReply(status int, body any) reply {
+	return reply{status: status, body: must(json.Marshal(body))}
+}
+
+// An apiError is one entry of Salesforce's error array.
+type apiError struct {
+	Message string `json:"message"`
+	Code    string `json:"errorCode"`
+}
+
+func (e *apiError) reply() reply { return errorReply(http.StatusBadRequest, e.Code, e.Message) }
+
+func errorReply(status int, code, message string) reply {
+	return jsonReply(status, []apiError{{message, code}})
+}
+
+func badRequest(code, format string, args ...any) reply {
+	return errorReply(http.StatusBadRequest, code, fmt.Sprintf(format, args...))
+}
+
+func notFound() reply {
+	return errorReply(http.StatusNotFound, "NOT_FOUND", "The requested resource does not exist")
+}
+
+func quotaExceeded() reply {
+	return errorReply(http.StatusForbidden, "REQUEST_LIMIT_EXCEEDED", "TotalRequests Limit exceeded.")
+}
+
+func htmlReply(status int) reply {
+	return reply{
+		status: status, header: map[string]string{"Content-Type": "text/html"},
+		body: fmt.Appendf(nil, "<html><body><h1>%d %s</h1></body></html>", status, http.StatusText(status)),
+	}
+}
+
+// ServeHTTP answers one request.
+func (o *Org) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := readBody(w, r)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	c := &call{method: r.Method, url: r.URL, header: r.Header, body: body, origin: "http://" + r.Host}
+	if r.TLS != nil {
+		c.origin = "https://" + r.Host
+	}
+	query, _ := url.QueryUnescape(r.URL.RawQuery) // only for the log
+	request := Request{Method: r.Method, Path: r.URL.Path, Query: query, Body: string(body[:min(len(body), maxLoggedBody)])}
+
+	o.mu.Lock()
+	hook, settings := o.hook, o.settings
+	o.mu.Unlock()
+	c.gzip = !settings.NoGzip && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip")
+	if hook != nil {
+		hook(request)
+	}
+	o.pause(r.Context(), settings.Latency)
+	answer := o.answer(c, request)
+	if c.fault.is(LostReply) {
+		panic(http.ErrAbortHandler)
+	}
+	o.send(r.Context(), w, c, answer, settings.Bandwidth)
+}
+
+func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
+	body := r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		var err error
+		if body, err = gzip.NewReader(body); err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(http.MaxBytesReader(w, body, maxBody))
+}
+
+func (o *Org) answer(c *call, request Request) reply {
+	defer o.lock()()
+	if c.fault = o.dueFault(request); c.fault != nil {
+		o.stats.Faults++
+	}
+	answer, refused := o.refusal(c)
+	if !refused {
+		answer = o.route(c)
+	}
+	header := map[string]string{"Date": o.now().Format(http.TimeFormat), "Content-Type": "application/json;charset=UTF-8"}
+	if c.version != "" {
+		header["Sforce-Limit-Info"] = fmt.Sprintf("api-usage=%d/%d", o.settings.QuotaUsed, o.settings.DailyQuota)
+	}
+	maps.Copy(header, answer.header)
+	answer.header, request.Status = header, answer.status
+	o.stats.Requests = append(o.stats.Requests, request)
+	return answer
+}
+
+// pause waits, or drops the connection if the client hangs up or the org closes first.
+func (o *Org) pause(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
+	select {
+	case <-time.After(d):
+		return
+	case <-ctx.Done():
+	case <-o.closed:
+	}
+	panic(http.ErrAbortHandler)
+}
+
+func (o *Org) send(ctx context.Context, w http.ResponseWriter, c *call, answer reply, bandwidth int) {
+	if c.gzip && len(answer.body) > 0 {
+		answer.body, answer.header["Content-Encoding"] = compress(answer.body), "gzip"
+	}
+	content, size := io.Reader(bytes.NewReader(answer.body)), int64(len(answer.body))
+	if answer.stream != nil {
+		var done func()
+		content, size, done = answer.stream()
+		defer done()
+	}
+	for name, value := range answer.header {
+		w.Header().Set(name, value)
+	}
+	w.Header().Set("Content-Length", strconv.FormatInt(size, 10))
+	w.WriteHeader(answer.status)
+	if c.fault.is(CutBody) || c.fault.is(StallBody) {
+		o.copyAtRate(ctx, w, io.LimitReader(content, size/2), bandwidth)
+		if http.NewResponseController(w).Flush() != nil || c.fault.is(CutBody) {
+			panic(http.ErrAbortHandler)
+		}
+		o.pause(ctx, cmp.Or(c.fault.Stall, math.MaxInt64))
+	}
+	o.copyAtRate(ctx, w, content, bandwidth)
+}
+
+func (o *Org) copyAtRate(ctx context.Context, w io.Writer, content io.Reader, bandwidth int) {
+	if bandwidth == 0 {
+		_, _ = io.Copy(w, content) // a client that hung up needs no more
+		return
+	}
+	start, step := time.Now(), int64(bandwidth/50+1)
+	for sent := int64(0); ; {
+		n, err := io.CopyN(w, content, step)
+		sent += n
+		o.pause(ctx, time.Duration(float64(sent)/float64(bandwidth)*float64(time.Second))-time.Since(start))
+		if err != nil {
+			return
+		}
+	}
+}
+
+// compress makes one gzip member, favouring speed.
+func compress(plain []byte) []byte {
+	var packed bytes.Buffer
+	w := must(gzip.NewWriterLevel(&packed, gzip.BestSpeed))
+	must(w.Write(plain))
+	must(0, w.Close())
+	return packed.Bytes()
+}
