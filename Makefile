@@ -37,7 +37,7 @@ define install_go_tool
 @test -x "$(1)" || { echo "Installing $(2)" && GOBIN="$$(dirname "$(1)")" go install $(2); }
 endef
 
-.PHONY: build install dist test airflow-test bench lint lint-go lint-python lint-actions venv
+.PHONY: build install dist test airflow-test bench lint lint-go lint-python lint-actions venv airflow-venv
 
 build:
 	go build $(BUILD_FLAGS) -o bin/sf2dbt ./cmd/sf2dbt
@@ -55,8 +55,7 @@ dist:
 test: venv
 	go test -tags $(TAGS) -timeout 60m ./...
 
-airflow-test: venv
-	$(call install_venv,$(TOOLS)/airflow,rig/requirements-airflow.txt)
+airflow-test: venv airflow-venv
 	go test -tags $(TAGS),airflow -timeout 30m -count 1 -run Airflow ./...
 
 bench: venv
@@ -79,3 +78,6 @@ lint-actions:
 
 venv:
 	$(call install_venv,$(VENV),rig/requirements.txt)
+
+airflow-venv:
+	$(call install_venv,$(TOOLS)/airflow,rig/requirements-airflow.txt)

@@ -1,0 +1,25 @@
+"""Read a JSON list of statements; print a JSON list of those that sqlfluff's Snowflake dialect cannot parse."""
+
+import json
+import sys
+
+from sqlfluff.core import FluffConfig, Linter
+
+
+def main() -> None:
+    settings = {
+        "core": {"dialect": "snowflake", "templater": "placeholder", "large_file_skip_byte_limit": 0},
+        # The dialect has no bind variables, so each ? is read as a number.
+        "templater": {"placeholder": {"param_style": "question_mark"}},
+    }
+    linter = Linter(config=FluffConfig(settings))
+    problems = []
+    for statement in json.load(sys.stdin):
+        parsed = linter.parse_string(statement + "\n")
+        if parsed.violations:
+            problems.append({"statement": statement, "problem": "; ".join(v.desc() for v in parsed.violations)})
+    json.dump(problems, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

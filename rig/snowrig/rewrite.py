@@ -1,0 +1,104 @@
+"""Translate Snowflake's SQL where fakesnow gets it wrong or not at all."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from fakesnow import info_schema, transforms
+from fakesnow.cursor import FakeSnowflakeCursor as Cursor
+from sqlglot import Expr, exp
+
+from snowrig import catalog, sessions, strict, variant
+from snowrig.patching import Original, wrap
+from snowrig.sessions import Session
+
+TRY_TO_NODES = {exp.TsOrDsToDate: "date", exp.TsOrDsToTime: "time", exp.ToBoolean: "boolean", exp.ToDouble: "double"}
+TRY_TO_TIMESTAMP = {
+    "TRY_TO_TIMESTAMP": "timestampntz",
+    "TRY_TO_TIMESTAMP_NTZ": "timestampntz",
+    "TRY_TO_TIMESTAMP_TZ": "timestamptz",
+    "TRY_TO_TIMESTAMP_LTZ": "timestamptz",
+}
+
+
+def install() -> None:
+    wrap(Cursor, "_transform", transform)
+    wrap(Cursor, "check_db_and_schema", check_names_are_qualified)
+    # fakesnow turns TRY_CAST to a timestamp into a cast that can fail.
+    wrap(transforms, "to_timestamp", lambda original, node: node if isinstance(node, exp.TryCast) else original(node))
+    # DuckDB's own MERGE is atomic.
+    transforms.merge = lambda statement: [statement]
+    # fakesnow does not escape a table's comment.
+    wrap(info_schema, "insert_table_comment_sql", lambda original, *a: original(*a[:3], str(a[3]).replace("'", "''")))
+    # DESCRIBE must see temporary objects, such as dbt's __dbt_tmp view.
+    describe = transforms.transforms.SQL_DESCRIBE_TABLE
+    describe.template = describe.template.replace("FROM _fs_", "FROM _fs_global._fs_")
+
+
+def check_names_are_qualified(original: Original, cursor: Cursor, statement: Expr) -> None:
+    # fakesnow takes a stage or a CTE for a table without a schema.
+    if not statement.find(exp.Copy, exp.With):
+        original(cursor, statement)
+
+
+def transform(original: Original, cursor: Cursor, statement: Expr, params: Any) -> Expr:
+    session = sessions.of(cursor)
+    statement = exp.replace_tree(statement, try_to_as_cast)
+    strict.check(statement)
+    move_temporary_objects(statement, session)
+    if isinstance(statement, exp.Create) and statement.kind == "VIEW" and isinstance(statement.this, exp.Schema):
+        # DuckDB takes no comments on a view's columns.
+        columns = statement.this.expressions
+        statement.this.set("expressions", [c.this if isinstance(c, exp.ColumnDef) else c for c in columns])
+    for update in statement.find_all(exp.Update):  # DuckDB takes no table name before an assigned column.
+        for assignment in update.expressions:
+            assignment.this.set("table", None)
+
+    # DuckDB's clock stands still during a transaction. A definition must keep the call.
+    now = None if isinstance(statement, exp.Create | exp.Alter) else datetime.now(UTC)
+    statement = exp.replace_tree(statement, lambda node: variant.translate(function(node, session, now)))
+    statement = original(cursor, statement, params)
+    catalog.fill_in(statement, session)
+    return statement
+
+
+def try_to_as_cast(node: Expr) -> Expr:
+    """TRY_TO_X(text) without a format is TRY_CAST(text AS X)."""
+    if isinstance(node, exp.Anonymous) and node.name.upper() in TRY_TO_TIMESTAMP and len(node.expressions) == 1:
+        return exp.TryCast(this=node.expressions[0], to=exp.DataType.build(TRY_TO_TIMESTAMP[node.name.upper()]))
+    if node.args.get("safe") and not node.args.get("format"):
+        if isinstance(node, exp.ToNumber):
+            return transforms.to_decimal(node)
+        if type(node) in TRY_TO_NODES:
+            return exp.TryCast(this=node.this, to=exp.DataType.build(TRY_TO_NODES[type(node)]))
+    if isinstance(node, exp.TryCast):
+        node.set("requires_string", None)  # or sqlglot may write a plain CAST
+    return node
+
+
+def function(node: Expr, session: Session, now: datetime | None) -> Expr:
+    if not isinstance(node, exp.Func):
+        return node
+    name = node.name.upper() if isinstance(node, exp.Anonymous) else node.sql_name()
+    if name in session.context:
+        return exp.cast(exp.convert(session.context[name]), "varchar")
+    if name == "HASH":  # Snowflake's is signed.
+        half = exp.Literal.number(2**63)
+        return exp.cast(exp.Sub(this=exp.cast(node.copy(), "int128"), expression=half), "bigint")
+    if isinstance(node, exp.CurrentTimestamp) and now:
+        if node.args.get("sysdate"):
+            return exp.cast(exp.Literal.string(now.replace(tzinfo=None).isoformat(" ", "milliseconds")), "timestampntz")
+        return exp.cast(exp.Literal.string(now.isoformat(" ", "milliseconds")), "timestamptz")
+    return node
+
+
+def move_temporary_objects(statement: Expr, session: Session) -> None:
+    """Snowflake's temporary objects live in a schema; DuckDB's all live in the session's catalog `temp`."""
+    if isinstance(statement, exp.Create) and statement.kind != "STAGE" and statement.find(exp.TemporaryProperty):
+        session.temporary_names.add(statement.this.find(exp.Table).name.upper())
+    for table in statement.find_all(exp.Table):
+        if table.name.upper() in session.temporary_names:
+            database, schema = ("temp", "main") if isinstance(statement, exp.Describe) else (None, "temp")
+            table.set("catalog", exp.to_identifier(database, quoted=True))
+            table.set("db", exp.to_identifier(schema, quoted=True))
+            if isinstance(statement, exp.Drop):
+                session.temporary_names.remove(table.name.upper())

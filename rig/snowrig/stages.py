@@ -1,0 +1,117 @@
+"""Internal stages: PUT of one file, COPY of JSON with FILES and METADATA$ columns, LIST and REMOVE."""
+
+import hashlib
+import os
+import re
+from email.utils import formatdate
+from pathlib import Path
+from typing import Any
+
+from fakesnow import copy_into, transforms
+from fakesnow.cursor import FakeSnowflakeCursor as Cursor
+from fakesnow.transforms import stage
+from sqlglot import Expr, exp
+
+from snowrig.patching import Original, duckdb_text, sql_error, wrap
+
+LIST_OR_REMOVE = re.compile(
+    r"(?P<verb>LIST|LS|REMOVE|RM)\s+'?@(?P<stage>[^/\s';]+)/?(?P<prefix>[^\s';]*)'?(\s+PATTERN\s*=\s*'(?P<pattern>.*)')?",
+    re.IGNORECASE,
+)
+
+
+def install() -> None:
+    wrap(transforms, "put_stage", put)
+    wrap(copy_into, "_from_source", copy_source)
+    wrap(copy_into, "_inserts", copy_inserts)
+    copy_into._source_urls = listed_files
+
+
+def put(original: Original, node: Expr, *args: Any) -> Expr:
+    if isinstance(node, exp.Put):  # '@stage/path' may be in quotes
+        node.set("target", exp.var(node.args["target"].name.strip("'")))
+    return original(node, *args)
+
+
+def copy_source(original: Original, copy: exp.Copy) -> str:
+    table = copy.args["files"][0].find(exp.Table)
+    if table and table.this.is_string:  # '@stage/path' in quotes
+        return table.this.name
+    return original(copy)
+
+
+def listed_files(source: str, files: list[str]) -> list[str]:
+    if len(files) > 1000:
+        raise sql_error("SQL compilation error:\nFILES takes at most 1000 names", 1008, "22023")
+    paths = [source + name for name in files]
+    for path in paths:
+        if not os.path.isfile(path):
+            raise sql_error(f"Remote file '{stage.internal_file_name(path)}' was not found.", 100112, "22000")
+    return paths
+
+
+def copy_inserts(original: Original, copy: exp.Copy, params: Any, paths: list[str], parquet: Any) -> list[Expr]:
+    select = copy.args["files"][0].this
+    if not (isinstance(params.file_format, copy_into.ReadJSON) and isinstance(select, exp.Select)):
+        return original(copy, params, paths, parquet)
+    if any(value for clause, value in select.args.items() if clause not in ("expressions", "from_")):
+        raise sql_error("COPY statement only supports simple SELECT from stage statements for import.", 2098)
+
+    def document(node: Expr) -> Expr:
+        is_first = isinstance(node, exp.Parameter) or (isinstance(node, exp.Column) and node.find(exp.Parameter))
+        return exp.column("rig_document") if is_first else node
+
+    columns = [column.transform(document) for column in select.expressions]
+    return [
+        exp.Insert(this=copy.this.copy(), expression=exp.select(*columns).from_(staged_rows(path), dialect="duckdb"))
+        for path in paths
+    ]
+
+
+def staged_rows(path: str) -> str:
+    name_in_stage = stage.internal_file_name(path).partition("/")[2]
+    return f"""(
+        SELECT _fs_global.rig_parse_json(json) AS rig_document, row_number() OVER () AS "METADATA$FILE_ROW_NUMBER",
+            {duckdb_text(name_in_stage)} AS "METADATA$FILENAME", now() AS "METADATA$START_SCAN_TIME"
+        FROM read_ndjson_objects({duckdb_text(path)})
+    ) AS staged"""
+
+
+def list_or_remove(cursor: Cursor, sql: str) -> str | None:
+    """If sql is LIST or REMOVE, run it and return a DuckDB query for its result."""
+    command = LIST_OR_REMOVE.match(sql)
+    if not command:
+        return None
+    connection = cursor._conn
+    parts = stage.parts_from_var(command["stage"], connection.database, connection.schema)
+    if not connection._duck_conn.execute(stage.stage_lookup_sql(*parts, connection.table_stages)).fetchall():
+        raise stage.not_found_error(".".join(parts))
+
+    root = Path(stage.internal_dir(".".join(parts)))
+    pattern = (command["pattern"] or ".*").replace("\\\\", "\\")
+    paths = [
+        path
+        for path in sorted(root.rglob("*"))
+        if str(path.relative_to(root)).startswith(command["prefix"])
+        and re.fullmatch(pattern, stage.internal_file_name(str(path)))
+        and path.is_file()
+    ]
+    if command["verb"].upper() in ("LIST", "LS"):
+        return result({"name": "text", "size": "bigint", "md5": "text", "last_modified": "text"}, [*map(listed, paths)])
+    for path in paths:
+        path.unlink(missing_ok=True)
+    return result({"name": "text", "result": "text"}, [(stage.internal_file_name(str(p)), "removed") for p in paths])
+
+
+def listed(path: Path) -> tuple[str, ...]:
+    content = path.read_bytes()
+    modified = formatdate(path.stat().st_mtime, usegmt=True)
+    return stage.internal_file_name(str(path)), str(len(content)), hashlib.md5(content).hexdigest(), modified
+
+
+def result(types: dict[str, str], rows: list[tuple[str, ...]]) -> str:
+    columns = [
+        f"unnest([{', '.join(duckdb_text(row[i]) for row in rows)}]::{kind}[]) AS {name}"
+        for i, (name, kind) in enumerate(types.items())
+    ]
+    return f"SELECT {', '.join(columns)}"
