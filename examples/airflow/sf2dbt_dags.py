@@ -1,0 +1,53 @@
+"""Land Salesforce objects with sf2dbt, then build the dbt project: one DAG for each tag in sf2dbt.yml.
+
+The worker needs `sf2dbt` and `dbt` on its PATH, and the variables that sf2dbt.yml and profiles.yml read.
+"""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.sdk import DAG
+
+SCHEDULES = {"hourly": "0 * * * *", "daily": "30 2 * * *"}
+
+# The folder with sf2dbt.yml and dbt_project.yml: from the environment, else from an Airflow Variable.
+PROJECT_DIR = os.environ.get("SF2DBT_PROJECT_DIR", "{{ var.value.sf2dbt_project_dir }}")
+
+# Name a pool with one slot to keep the two DAGs from building the same models at once.
+POOL = os.environ.get("SF2DBT_POOL", "default_pool")
+
+for tag, schedule in SCHEDULES.items():
+    with DAG(
+        dag_id=f"sf2dbt_{tag}",
+        schedule=schedule,
+        start_date=datetime(2025, 1, 1, tzinfo=UTC),
+        catchup=False,
+        max_active_runs=1,
+        default_args={"pool": POOL, "execution_timeout": timedelta(hours=6)},
+        tags=["salesforce", "dbt"],
+    ):
+        # The summary is the last line printed, so it also becomes the task's XCom value.
+        ingest = BashOperator(
+            task_id="ingest",
+            bash_command=(
+                f"exec sf2dbt ingest --select tag:{tag} --output json"
+                f' --summary-file "${{SF2DBT_SUMMARY_DIR:-/tmp}}/sf2dbt_{tag}.json"'
+            ),
+            cwd=PROJECT_DIR,
+        )
+
+        # Always build: a failed ingest keeps what it finished, and the last build may have failed.
+        dbt_build = BashOperator(
+            task_id="dbt_build",
+            bash_command="exec dbt build",
+            cwd=PROJECT_DIR,
+            trigger_rule="all_done",
+        )
+
+        # A run takes its state from its last tasks. Without this one, a good build would hide a failed ingest.
+        done = EmptyOperator(task_id="done", trigger_rule="none_failed")
+
+        ingest >> dbt_build
+        [ingest, dbt_build] >> done
