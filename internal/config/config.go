@@ -26,6 +26,9 @@ type Source struct {
 	Salesforce Salesforce
 	Defaults   Object   // the settings of an object that no entry names
 	Objects    []Object // entries of objects:, each with Defaults filled in; Name may be a glob
+
+	ExcludeObjects []string // names and globs that are never read, whatever else lists them
+	File           string   // the config file, for errors
 }
 
 // Salesforce is a connection to an org. Which keys are set decides the sign-in.
@@ -89,6 +92,16 @@ type Object struct {
 	Description   string
 	Config        map[string]any    // passed through to dbt
 	Columns       map[string]Column // by lower-case field name
+
+	Mentions []Mention // the fields that the entry itself names, to be checked against the org
+}
+
+// A Mention is a field's name in an object's settings.
+type Mention struct {
+	Key    string // such as exclude_fields
+	Field  string
+	Line   int
+	Shared bool // the entry serves several orgs, which need not all have the field
 }
 
 // Column is the user's own touches on one column.

@@ -13,11 +13,14 @@ func (s *Source) Settings(object string) (settings Object, listed bool) {
 	if at < 0 {
 		at = slices.IndexFunc(s.Objects, func(o Object) bool { return Match(o.Name, object) })
 	}
-	if at < 0 {
+	if at < 0 || s.ExcludesObject(object) {
 		return s.Defaults, false
 	}
 	return s.Objects[at], true
 }
+
+// ExcludesObject reports whether exclude_objects leaves the object out.
+func (s *Source) ExcludesObject(object string) bool { return matchAny(s.ExcludeObjects, object) }
 
 // IsGlob reports whether a pattern can match more than one name.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }

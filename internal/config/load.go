@@ -1,0 +1,125 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/suggest"
+)
+
+// FileName is the config's usual name.
+const FileName = "sf2dbt.yml"
+
+// Find returns the nearest sf2dbt.yml in or above dir.
+func Find(dir string) (string, error) {
+	start, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	for dir = start; ; dir = filepath.Dir(dir) {
+		path := filepath.Join(dir, FileName)
+		if _, err := os.Stat(path); err == nil {
+			return path, nil
+		}
+		if _, err := os.Stat(filepath.Join(dir, "sf2dbt.yaml")); err == nil {
+			return "", &Error{Message: fmt.Sprintf("%s holds sf2dbt.yaml, not %s\nRename it, or pass --config FILE", dir, FileName)}
+		}
+		if dir == filepath.Dir(dir) {
+			return "", &Error{Message: fmt.Sprintf("no %s in or above %s\nRun `sf2dbt init` to write one, or pass --config FILE", FileName, start)}
+		}
+	}
+}
+
+// Load reads a config file. Every error is an *Error.
+func Load(path string) (*Config, error) {
+	var data []byte
+	file, err := os.Open(path)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(file, maxBytes+1))
+		err = errors.Join(err, file.Close())
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	if err != nil {
+		return nil, &Error{File: path, Message: fmt.Sprintf("cannot read the config: %v\nGive --config the path of a file, or run `sf2dbt init` to write one", err)}
+	}
+	return Parse(data, path)
+}
+
+// Parse reads the text of the config file at path. Every error is an *Error.
+func Parse(data []byte, path string) (*Config, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, &Error{Message: fmt.Sprintf("cannot tell where the config is: %v", err)}
+	}
+	r := &reader{file: path}
+	c := r.project(r.document(data))
+	if r.err != nil {
+		return nil, r.err
+	}
+	return c, nil
+}
+
+// Default returns what an empty sf2dbt.yml in dir would give.
+func Default(dir string) *Config {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	r := &reader{file: filepath.Join(dir, FileName)}
+	return r.project(setting{})
+}
+
+// Resolve makes a path of the config absolute: ~ is the home folder, and a relative path starts at the config's folder.
+// An empty path stays empty.
+func (c *Config) Resolve(path string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, path[1:])
+		}
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.Dir, path)
+}
+
+// PickOrgs returns the sources that --org names, in the config's order, or all of them for no names.
+func (c *Config) PickOrgs(names []string) ([]Source, error) {
+	names = split(names...)
+	var orgs []string
+	var picked []Source
+	for _, s := range c.Sources {
+		orgs = append(orgs, s.Org)
+		if len(names) == 0 || containsFold(names, s.Org) {
+			picked = append(picked, s)
+		}
+	}
+	for _, name := range names {
+		switch {
+		case orgs[0] == "":
+			return nil, &Error{File: c.Path, Message: fmt.Sprintf("there is no org %s, since the config has no orgs:\nLeave the org out", name)}
+		case !containsFold(orgs, name):
+			return nil, &Error{File: c.Path, Message: fmt.Sprintf("there is no org %s\n%s", name, oneOf(name, orgs))}
+		}
+	}
+	return picked, nil
+}
+
+func containsFold(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
+
+// oneOf is the remedy for a name that is not among the choices.
+func oneOf(name string, choices []string) string {
+	if hint := suggest.Hint(name, choices); hint != "" {
+		return hint
+	}
+	return "Use one of: " + strings.Join(choices, ", ")
+}
