@@ -1,0 +1,91 @@
+package salesforce
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Page is one response to a REST query.
+type Page struct {
+	Total   int
+	Done    bool
+	Next    string             // for More; set unless Done
+	Records stdjson.RawMessage // a JSON array
+}
+
+// Get returns the JSON at a path relative to the API version, such as "sobjects/Account/describe" or "limits".
+// Concurrent requests about objects share API calls; a composite carries no other resource.
+func (c *Client) Get(ctx context.Context, path string) (stdjson.RawMessage, error) {
+	path = strings.TrimPrefix(path, "/")
+	if rest, ok := strings.CutPrefix(path, "sobjects/"); ok && rest != "" && !strings.Contains(path, "@{") {
+		body, err := c.data.get(ctx, path, false)
+		return stdjson.RawMessage(body), err
+	}
+	body, err := c.getAlone(ctx, path)
+	return stdjson.RawMessage(body), err
+}
+
+func (c *Client) getAlone(ctx context.Context, path string) (body jsontext.Value, err error) {
+	err = c.doJSON(ctx, request{path: path, mayRepeat: true}, nil, &body)
+	return body, err
+}
+
+// Query returns the first page of a query that includes deleted and archived records. Concurrent queries share API calls.
+func (c *Client) Query(ctx context.Context, soql string) (Page, error) {
+	return c.query(ctx, &c.data, "queryAll", soql)
+}
+
+// Tooling is Query for the Tooling API.
+func (c *Client) Tooling(ctx context.Context, soql string) (Page, error) {
+	return c.query(ctx, &c.tooling, "tooling/query", soql)
+}
+
+func (c *Client) query(ctx context.Context, via *coalescer, resource, soql string) (Page, error) {
+	path := resource + "?q=" + strings.ReplaceAll(url.QueryEscape(soql), "%2C", ",")
+	// In a composite, @{ starts a reference to another part. Escaping hides it, but Salesforce does not promise so.
+	if strings.Contains(soql, "@{") && len(path) <= maxPath {
+		return parsePage(c.getAlone(ctx, path))
+	}
+	return parsePage(via.get(ctx, path, true))
+}
+
+// More returns the page that Page.Next leads to.
+func (c *Client) More(ctx context.Context, next string) (Page, error) {
+	var p wirePage
+	if err := c.doJSON(ctx, request{path: next, mayRepeat: true}, nil, &p); err != nil {
+		return Page{}, err
+	}
+	return p.page()
+}
+
+type wirePage struct {
+	Total   int            `json:"totalSize"`
+	Done    bool           `json:"done"`
+	Next    string         `json:"nextRecordsUrl"`
+	Records jsontext.Value `json:"records"`
+}
+
+func parsePage(body jsontext.Value, err error) (Page, error) {
+	if err != nil {
+		return Page{}, err
+	}
+	var p wirePage
+	if err := json.Unmarshal(body, &p, lenient); err != nil {
+		return Page{}, fmt.Errorf("read the result of a query: %w", err)
+	}
+	return p.page()
+}
+
+func (p wirePage) page() (Page, error) {
+	if p.Records.Kind() != '[' || !p.Done && p.Next == "" {
+		return Page{}, errors.New("the result of a query lacks its records or the link to its next page")
+	}
+	return Page{Total: p.Total, Done: p.Done, Next: p.Next, Records: stdjson.RawMessage(p.Records)}, nil
+}

@@ -1,0 +1,159 @@
+package salesforce
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/golang-jwt/jwt/v5"
+)
+
+// A grant is the answer of the token endpoint.
+type grant struct {
+	AccessToken  string `json:"access_token"`
+	RefreshToken string `json:"refresh_token"`
+	InstanceURL  string `json:"instance_url"`
+	ID           string `json:"id"` // ends in /org/user
+}
+
+func (g grant) session() (*session, error) {
+	org, user := path.Split(g.ID)
+	_, org = path.Split(strings.TrimSuffix(org, "/"))
+	return newSession(g.AccessToken, g.InstanceURL, org, user)
+}
+
+// postSecrets sends a sign-in request, and keeps whatever it holds out of errors and the log.
+func (c *Client) postSecrets(ctx context.Context, path string, r request, secrets ...string) error {
+	r.method = http.MethodPost
+	secrets = append(secrets, c.opts.ClientSecret, c.opts.Password, c.opts.SecurityToken)
+	return c.retry(ctx, true, func() error {
+		err := c.exchange(ctx, c.opts.URL+path, "", r)
+		e, refused := errors.AsType[*Error](err)
+		if !refused {
+			return err
+		}
+		if e.Message = redact(e.Message, secrets...); e.Code == "" && e.Status >= 400 {
+			e.Message = http.StatusText(e.Status) // an excerpt could end in the middle of an echoed secret
+		}
+		if e.Status == http.StatusUnauthorized || e.Status == http.StatusInternalServerError && e.Code != "" && !mentions(e, "unknown", "unavailable", "server_error") {
+			return finalError{err} // SOAP refuses a password with a 500
+		}
+		return err
+	})
+}
+
+func (c *Client) requestGrant(ctx context.Context, form url.Values) (g grant, err error) {
+	if !form.Has("assertion") {
+		form.Set("client_id", c.opts.ClientID)
+		if c.opts.ClientSecret != "" {
+			form.Set("client_secret", c.opts.ClientSecret)
+		}
+	}
+	err = c.postSecrets(ctx, "/services/oauth2/token", request{
+		header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
+		body:   []byte(form.Encode()),
+		consume: func(_ http.Header, body io.Reader) error {
+			if readJSON(body, &g) != nil {
+				return errNoSignIn
+			}
+			return nil
+		},
+	}, form.Get("assertion"), form.Get("refresh_token"))
+	return g, err
+}
+
+var errNoSignIn = transportError{errors.New("the answer is not that of a Salesforce sign-in")}
+
+func (c *Client) signInOAuth(ctx context.Context, form url.Values) (*session, error) {
+	g, err := c.requestGrant(ctx, form)
+	if err != nil {
+		return nil, err
+	}
+	return g.session()
+}
+
+func (c *Client) signInClient(ctx context.Context) (*session, error) {
+	return c.signInOAuth(ctx, url.Values{"grant_type": {"client_credentials"}})
+}
+
+func (c *Client) signInPassword(ctx context.Context) (*session, error) {
+	return c.signInOAuth(ctx, url.Values{"grant_type": {"password"}, "username": {c.opts.Username}, "password": {c.opts.Password + c.opts.SecurityToken}})
+}
+
+var sandboxHost = regexp.MustCompile(`//test\.|//cs\d+\.|--|\.sandbox\.|\.scratch\.`)
+
+// audiences lists what a JWT may be addressed to, likeliest first: a My Domain does not always show the kind of org.
+func audiences(loginURL string) []string {
+	switch {
+	case loginURL == productionURL || loginURL == sandboxURL:
+		return []string{loginURL}
+	case sandboxHost.MatchString(loginURL):
+		return []string{sandboxURL, productionURL, loginURL}
+	}
+	return []string{productionURL, sandboxURL, loginURL}
+}
+
+func (c *Client) signInJWT(ctx context.Context) (s *session, err error) {
+	for _, audience := range audiences(c.opts.URL) {
+		claims := jwt.MapClaims{"iss": c.opts.ClientID, "sub": c.opts.Username, "aud": audience, "exp": time.Now().Add(3 * time.Minute).Unix()}
+		var assertion string
+		if assertion, err = jwt.NewWithClaims(jwt.SigningMethodRS256, claims).SignedString(c.opts.PrivateKey); err != nil {
+			return nil, setupErrorf("the private key cannot sign: %v\nUse an RSA key of 2048 bits or more", err)
+		}
+		s, err = c.signInOAuth(ctx, url.Values{"grant_type": {"urn:ietf:params:oauth:grant-type:jwt-bearer"}, "assertion": {assertion}})
+		if !mentions(err, "audience") {
+			break
+		}
+	}
+	return s, err
+}
+
+const soapLogin = `<?xml version="1.0" encoding="utf-8"?>
+<env:Envelope xmlns:env="http://schemas.xmlsoap.org/soap/envelope/"><env:Body>
+<login xmlns="urn:partner.soap.sforce.com"><username>%s</username><password>%s</password></login>
+</env:Body></env:Envelope>`
+
+func (c *Client) signInSOAP(ctx context.Context) (*session, error) {
+	var reply struct {
+		Result struct {
+			Token   string `xml:"sessionId"`
+			Server  string `xml:"serverUrl"`
+			Expired bool   `xml:"passwordExpired"`
+			UserID  string `xml:"userId"`
+			OrgID   string `xml:"userInfo>organizationId"`
+		} `xml:"Body>loginResponse>result"`
+	}
+	// 64.0 is the last version that has login().
+	err := c.postSecrets(ctx, "/services/Soap/u/64.0", request{
+		header: http.Header{"Content-Type": {"text/xml; charset=UTF-8"}, "Accept": {"text/xml"}, "SOAPAction": {"login"}},
+		body:   fmt.Appendf(nil, soapLogin, escapeXML(c.opts.Username), escapeXML(c.opts.Password+c.opts.SecurityToken)),
+		consume: func(_ http.Header, body io.Reader) error {
+			if xml.NewDecoder(io.LimitReader(body, 1<<20)).Decode(&reply) != nil {
+				return errNoSignIn
+			}
+			return nil
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	if reply.Result.Expired {
+		return nil, errors.New("the password has expired\nSet a new one in Salesforce, then update password and security_token")
+	}
+	return newSession(reply.Result.Token, reply.Result.Server, reply.Result.OrgID, reply.Result.UserID)
+}
+
+func escapeXML(text string) string {
+	var b bytes.Buffer
+	xml.Escape(&b, []byte(text))
+	return b.String()
+}
