@@ -17,14 +17,16 @@ func testExpressions(t *testing.T, _ *Snowflake, db *sql.DB) {
 		"T":"2026-01-02T03:04:05.678+00:00","D":"2026-01-02","H":"03:04:05.000"}`)
 
 	for expression, want := range map[string]string{
-		`record:"S"::varchar, record['S']::string, get(record, 'S')::text`:       `it's "1.50"|it's "1.50"|it's "1.50"`,
-		`record:"Z"::varchar, record:"None"::varchar, record:"s"::varchar`:       "NULL|NULL|NULL",
-		`record:"N"::number(38,10), record:"N"::varchar, record:"N"`:             "1234567890123456.7800000000|1234567890123456.78|1234567890123456.78",
-		`record:"I"::number(38,0), record:"W"::number(38,10)`:                    "123456789012345678|1234567890123456789012345678.0123456789",
-		`record:"Tiny"::varchar, record:"Tiny"::number(38,10)`:                   "0.00000001|0.0000000100",
-		`record:"T"::timestamp_ntz, record:"None"::timestamp_ntz`:                "2026-01-02T03:04:05.678Z|NULL",
-		`record:"D"::date, record:"H"::time::varchar, record:"D" = '2026-01-02'`: "2026-01-02T00:00:00Z|03:04:05|true",
-		`iff(record:"B"::boolean, 'y', 'n')`:                                     "y",
+		`record:"S"::varchar, record['S']::string, get(record, 'S')::text`:         `it's "1.50"|it's "1.50"|it's "1.50"`,
+		`record:"Z"::varchar, record:"None"::varchar, record:"s"::varchar`:         "NULL|NULL|NULL",
+		`record:"N"::number(38,10), record:"N"::varchar, record:"N"`:               "1234567890123456.7800000000|1234567890123456.78|1234567890123456.78",
+		`record:"I"::number(38,0), record:"W"::number(38,10)`:                      "123456789012345678|1234567890123456789012345678.0123456789",
+		`record:"Tiny"::varchar, record:"Tiny"::number(38,10)`:                     "0.00000001|0.0000000100",
+		`record:"T"::timestamp_ntz, record:"None"::timestamp_ntz`:                  "2026-01-02T03:04:05.678Z|NULL",
+		`record:"D"::date, record:"H"::time::varchar, record:"D" = '2026-01-02'`:   "2026-01-02T00:00:00Z|03:04:05|true",
+		`to_varchar(record:"S"), to_varchar(1.50)`:                                 `it's "1.50"|1.50`,
+		`hash_agg(word, 1) = hash_agg(word, 1), hash_agg(word) = hash_agg(record)`: "true|false",
+		`iff(record:"B"::boolean, 'y', 'n')`:                                       "y",
 
 		`try_cast(record:"N"::varchar as number(38,10)), try_to_decimal(record:"N"::varchar, 38, 2)`: "1234567890123456.7800000000|1234567890123456.78",
 		`try_cast(record:"T"::varchar as timestamp_ntz), try_to_timestamp_ntz(record:"T"::varchar)`:  "2026-01-02T03:04:05.678Z|2026-01-02T03:04:05.678Z",

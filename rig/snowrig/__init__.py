@@ -4,6 +4,7 @@ It patches private parts of fakesnow, so it holds for the versions in rig/requir
 
 It still differs from Snowflake: it has one writer at a time, accepts any credentials, ignores grants and
 column comments, creates a session's database at login, and refuses every change of a column's type.
+PUT takes one file and always overwrites, COPY needs its own FILE_FORMAT, and there is no browser sign-in.
 """
 
 import os

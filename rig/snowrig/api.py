@@ -57,10 +57,11 @@ async def query(request: Request) -> Response:
         tokens = strict.checked_tokens(sql)
         if (bindings := body.get("bindings")) and binds.is_single_row(bindings):
             body["sqlText"] = binds.inline(sql, tokens, body.pop("bindings"))
+        return await server.query_request(with_body(request, body))
     except ProgrammingError as error:
         return failure(error.errno, error.sqlstate, error.raw_msg)
-
-    return await server.query_request(with_body(request, body))
+    except Exception as error:  # A gap in the stand-in must fail the test at once, not be retried.
+        return failure(603, "XX000", f"snowrig: {error!r}")
 
 
 def take_fault(sql: str) -> Fault | None:

@@ -81,14 +81,22 @@ def function(node: Expr, session: Session, now: datetime | None) -> Expr:
     name = node.name.upper() if isinstance(node, exp.Anonymous) else node.sql_name()
     if name in session.context:
         return exp.cast(exp.convert(session.context[name]), "varchar")
-    if name == "HASH":  # Snowflake's is signed.
-        half = exp.Literal.number(2**63)
-        return exp.cast(exp.Sub(this=exp.cast(node.copy(), "int128"), expression=half), "bigint")
+    if name in ("HASH", "HASH_AGG"):
+        return signed_hash(node, aggregate=name == "HASH_AGG")
     if isinstance(node, exp.CurrentTimestamp) and now:
         if node.args.get("sysdate"):
             return exp.cast(exp.Literal.string(now.replace(tzinfo=None).isoformat(" ", "milliseconds")), "timestampntz")
         return exp.cast(exp.Literal.string(now.isoformat(" ", "milliseconds")), "timestamptz")
     return node
+
+
+def signed_hash(call: Expr, *, aggregate: bool) -> Expr:
+    """DuckDB's hash is unsigned, and has no aggregate."""
+    arguments = [argument.copy() for argument in call.iter_expressions()]
+    unsigned: Expr = exp.cast(exp.Anonymous(this="hash", expressions=arguments), "int128")
+    if aggregate:
+        unsigned = exp.Mod(this=exp.func("coalesce", exp.Sum(this=unsigned), "0"), expression=exp.Literal.number(2**64))
+    return exp.cast(exp.Sub(this=unsigned, expression=exp.Literal.number(2**63)), "bigint")
 
 
 def move_temporary_objects(statement: Expr, session: Session) -> None:

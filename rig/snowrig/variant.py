@@ -74,6 +74,8 @@ def translate(node: Expr) -> Expr:
         return built
     if isinstance(node, exp.JSONFormat):
         return macro("to_json", node.this)
+    if isinstance(node, exp.ToChar) and not node.args.get("format"):
+        return macro("text", node.this)
     if isinstance(node, exp.TryCast):
         if isinstance(node.this, exp.Column):
             node.set("this", macro("not_variant", node.this))
