@@ -1,0 +1,119 @@
+package warehouse
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Batch is what one commit stores: Files, Tombstones or a Snapshot. It holds no Id twice.
+type Batch struct {
+	Reason string
+	// Files hold complete records. One that equals its newest stored version is dropped.
+	Files []*File
+	// Unseen promises that the table holds none of the Files' Ids, which saves looking.
+	Unseen bool
+	// Tombstones are Ids whose newest version is stored again, marked deleted, unless it already is.
+	Tombstones []string
+	// Snapshot holds complete records; those that it found missing or different are stored.
+	Snapshot *Comparison
+}
+
+// Commit stores the batch's rows and the state together or not at all, and returns how many rows it stored.
+// On success it brings s up to date. It returns ErrLeaseLost if another run has taken the object over.
+func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64, err error) {
+	load := Load{ID: nextID(s.LoadID), Time: time.Now(), Reason: b.Reason}
+	files := filled(b.Files)
+	commit := func(conn *sql.Conn) error {
+		inserts, err := w.inserts(ctx, conn, s.Object, b, load)
+		if err != nil {
+			return err
+		}
+		return w.change(ctx, conn, s, func(tx Executor, next *State) error {
+			if b.Unseen && len(files) > 0 {
+				if err := w.Driver.Copy(ctx, tx, w.Place, w.Table(s.Object), files, load); err != nil {
+					return w.failure(ctx, err)
+				}
+				stored = countRows(files)
+			}
+			for _, insert := range inserts {
+				n, err := w.Exec(ctx, tx, "insert into "+w.Table(s.Object)+" ("+RawColumns+")\n"+insert)
+				if err != nil {
+					return err
+				}
+				stored += n
+			}
+			if stored > 0 {
+				next.LoadID, next.Rows = load.ID, next.Rows+stored
+			}
+			return nil
+		})
+	}
+	if b.Snapshot != nil {
+		err = commit(b.Snapshot.conn)
+	} else {
+		err = w.WithConn(ctx, commit)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return stored, nil
+}
+
+// change runs work on a raw table and saves the state in one transaction.
+// The state goes last: on Snowflake its update locks a table that every run needs.
+func (w *Warehouse) change(ctx context.Context, conn *sql.Conn, s *State, work func(tx Executor, next *State) error) error {
+	next := *s
+	err := w.Transact(ctx, conn, func(tx Executor) error {
+		if err := work(tx, &next); err != nil {
+			return err
+		}
+		saved, err := w.save(ctx, tx, []State{next})
+		if err == nil && saved != 1 {
+			return ErrLeaseLost
+		}
+		return err
+	})
+	if err == nil {
+		next.storedLoadID, next.storedFingerprint, next.Damaged = next.LoadID, next.Fingerprint, false
+		*s = next
+	}
+	return err
+}
+
+// inserts returns the queries for the rows of a batch that must be held against the table.
+func (w *Warehouse) inserts(ctx context.Context, conn *sql.Conn, object string, b Batch, load Load) ([]string, error) {
+	raw := w.Table(object)
+	columns := func(deleted string) string {
+		return fmt.Sprintf("select i.file_name, i.row_number, i.record, %s, i._id, i._modstamp, %s, %s, %d",
+			Timestamp(w.Dialect, load.Time), deleted, w.Dialect.Literal(load.Reason), load.ID)
+	}
+	var queries []string
+	for ids := range slices.Chunk(b.Tombstones, idsPerStatement) {
+		queries = append(queries, columns("true")+" from "+w.newest(object, ids)+" as i where not i._deleted")
+	}
+	if b.Snapshot != nil {
+		queries = append(queries, fmt.Sprintf("%s from %s as i where i._id in (select _id from %s where kind <> '%s')",
+			columns("i._deleted"), b.Snapshot.seen(), b.Snapshot.differences, Extra))
+	}
+	if files := filled(b.Files); len(files) > 0 && !b.Unseen {
+		incoming, err := w.Driver.Incoming(ctx, conn, w.Place, files, load)
+		if err != nil {
+			return nil, w.failure(ctx, err)
+		}
+		// An equal version has the same stamp, so loads before the first that holds such a stamp need no reading.
+		queries = append(queries, fmt.Sprintf(`%s from %s as i where not exists (select 1 from (
+  select r._id from %s as r inner join (select _id, _deleted, hash(record) as digest from %[2]s as f) as n on r._id = n._id
+  where r._load_id >= (select min(_load_id) from %[3]s where _modstamp is null or _modstamp >= (select min(_modstamp) from %[2]s as m))
+  group by r._id
+  having max(r._load_id) = max(case when r._deleted = n._deleted and hash(r.record) = n.digest then r._load_id end)
+) as same where same._id = i._id)`, columns("i._deleted"), incoming, raw))
+	}
+	return queries, nil
+}
+
+func filled(files []*File) []*File {
+	return slices.DeleteFunc(slices.Clone(files), func(f *File) bool { return f.Rows == 0 })
+}

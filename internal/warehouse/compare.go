@@ -1,0 +1,176 @@
+package warehouse
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"time"
+)
+
+// A Kind is how a record differs between the org and the warehouse.
+type Kind string
+
+// The kinds of difference.
+const (
+	Missing  Kind = "missing"  // in the org, never stored
+	Outdated Kind = "outdated" // stored with another stamp, or deleted on one side only
+	Drifted  Kind = "drifted"  // the same stamp, other values
+	Extra    Kind = "extra"    // stored and not deleted, not in the org
+)
+
+// Scope says what a Comparison is given and what it compares, besides Id, stamp and deletion.
+type Scope struct {
+	// Complete means whole records. Otherwise the given records hold Fields, and only those are compared.
+	Complete bool
+	Fields   []string
+	// Ignore names keys that stored complete records may still hold and the org no longer supplies.
+	Ignore []string
+	// Keep retains the given records, for Patches or to commit as a Batch's Snapshot.
+	Keep bool
+	// Numbered tells records of one Id apart by an ordinal.
+	Numbered bool
+}
+
+// A Comparison holds what the org has against an object's newest stored versions, in temporary tables.
+// Call Add for all that the org has, then Finish, then read the differences. One goroutine uses it.
+type Comparison struct {
+	w                  *Warehouse
+	conn               *sql.Conn
+	object             string
+	scope              Scope
+	given, differences string
+	counts             map[Kind]int64
+}
+
+// Compare starts a Comparison, which holds a session until Close.
+func (w *Warehouse) Compare(ctx context.Context, object string, scope Scope) (*Comparison, error) {
+	conn, err := w.Driver.DB().Conn(ctx)
+	if err != nil {
+		return nil, w.failure(ctx, err)
+	}
+	c := &Comparison{w: w, conn: conn, object: object, scope: scope,
+		given: w.Temporary("sf2dbt_given"), differences: w.Temporary("sf2dbt_differences")}
+	_, err = w.Exec(ctx, conn, "create or replace temporary table "+c.given+types(w.Dialect,
+		" (file_name varchar, row_number bigint, record $variant, _id varchar, _modstamp $timestamp, _deleted boolean, digest ")+
+		w.Dialect.Pick("ubigint)", "bigint)"))
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Close frees the session and its tables.
+func (c *Comparison) Close(ctx context.Context) {
+	for _, table := range []string{c.given, c.differences} {
+		_, _ = c.w.Exec(ctx, c.conn, "drop table if exists "+table) // they go with the session at the latest
+	}
+	_ = c.conn.Close()
+}
+
+// digest hashes the compared part of a record.
+func (c *Comparison) digest(record string, ignore []string) string {
+	switch {
+	case c.scope.Complete:
+		return "hash(" + c.w.without(record, ignore) + ")"
+	case len(c.scope.Fields) == 0:
+		return "0"
+	}
+	element := func(field string) string { return c.w.element(record, field) }
+	// DuckDB parses the record once for a list of paths. Its hash of a list tells too few lists apart, so hash the text.
+	return "hash(" + c.w.Dialect.Pick("json_extract("+record+", ["+join(c.scope.Fields, jsonPath)+"])::varchar", join(c.scope.Fields, element)) + ")"
+}
+
+// Add takes in files of what the org has.
+func (c *Comparison) Add(ctx context.Context, files []*File) error {
+	if files = filled(files); len(files) == 0 {
+		return nil
+	}
+	incoming, err := c.w.Driver.Incoming(ctx, c.conn, c.w.Place, files, Load{Time: time.Now()})
+	if err != nil {
+		return c.w.failure(ctx, err)
+	}
+	columns := "_id, _modstamp, _deleted"
+	if c.scope.Keep {
+		columns += ", file_name, row_number, record"
+	}
+	_, err = c.w.Exec(ctx, c.conn, fmt.Sprintf("insert into %s (%s, digest) select %[2]s, %s from %s as i", c.given, columns, c.digest("record", nil), incoming))
+	return err
+}
+
+// seen returns a relation of all that was added, with one row per Id.
+func (c *Comparison) seen() string {
+	if !c.scope.Numbered {
+		return c.given
+	}
+	return fmt.Sprintf(`(select file_name, row_number, record, _modstamp, _deleted, digest,
+case when ordinal = 1 then _id else _id || '-' || ordinal::varchar end as _id
+from (select *, row_number() over (partition by _id order by digest) as ordinal from %s) as numbered)`, c.given)
+}
+
+// Finish finds the differences and counts them by kind.
+func (c *Comparison) Finish(ctx context.Context) (map[Kind]int64, error) {
+	_, err := c.w.Exec(ctx, c.conn, fmt.Sprintf(`create or replace temporary table %s as
+select _id, _load_id, kind, row_number() over (partition by kind order by _load_id, _id) as n from (
+  select coalesce(g._id, s._id) as _id, s._load_id, case
+    when s._id is null then '%s'
+    when g._id is null then case when not s._deleted then '%s' end
+    when g._modstamp is distinct from s._modstamp or g._deleted <> s._deleted then '%s'
+    when g.digest <> s.digest then '%s' end as kind
+  from %s as g full outer join (
+    select _id, _load_id, _modstamp, _deleted, digest from (select _id, _load_id, _modstamp, _deleted, %s as digest from %s) as hashed
+    qualify row_number() over (partition by _id order by _load_id desc) = 1
+  ) as s on g._id = s._id
+) as classed where kind is not null`,
+		c.differences, Missing, Extra, Outdated, Drifted, c.seen(), c.digest("record", c.scope.Ignore), c.w.Table(c.object)))
+	if err != nil {
+		return nil, err
+	}
+	c.counts = map[Kind]int64{}
+	var kind Kind
+	var n int64
+	err = c.w.Query(ctx, c.conn, "select kind, count(*) from "+c.differences+" group by kind", func() error { c.counts[kind] = n; return nil }, &kind, &n)
+	return c.counts, err
+}
+
+// IDs calls each with the Ids of one kind of difference, a page at a time.
+func (c *Comparison) IDs(ctx context.Context, kind Kind, each func(ids []string) error) error {
+	for from := int64(0); from < c.counts[kind]; from += idsPerStatement {
+		ids, err := c.w.texts(ctx, c.conn, "select _id from "+c.page(kind, from, idsPerStatement)+" as d order by n")
+		if err == nil {
+			err = each(ids)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Comparison) page(kind Kind, from, size int64) string {
+	return fmt.Sprintf("(select * from %s where kind = '%s' and n > %d and n <= %d)", c.differences, kind, from, from+size)
+}
+
+// Patches calls each with the stored version of every Drifted record and the fields that the org gave for it.
+// Both are valid only during the call.
+func (c *Comparison) Patches(ctx context.Context, each func(id []byte, stored Version, given []byte) error) error {
+	const pageBytes = 48 << 20 // the DuckDB driver holds a whole result in memory
+	for from, size := int64(0), int64(500); from < c.counts[Drifted]; {
+		var id, old, given sql.RawBytes
+		var stamp sql.NullTime
+		var deleted bool
+		var bytes int64
+		query := fmt.Sprintf(`select d._id, r._modstamp, r._deleted, %s, %s from %s as d
+inner join %s as r on r._id = d._id and r._load_id = d._load_id inner join %s as g on g._id = d._id`,
+			c.w.jsonText("r.record"), c.w.jsonText("g.record"), c.page(Drifted, from, size), c.w.Table(c.object), c.given)
+		err := c.w.Query(ctx, c.conn, query, func() error {
+			bytes += int64(len(old) + len(given))
+			return each(id, Version{Stamp: stamp.Time.UTC(), Deleted: deleted, JSON: old}, given)
+		}, &id, &stamp, &deleted, &old, &given)
+		if err != nil {
+			return err
+		}
+		from, size = from+size, max(1, size*pageBytes/max(bytes, 100*size))
+	}
+	return nil
+}

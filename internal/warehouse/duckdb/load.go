@@ -1,0 +1,106 @@
+package duckdb
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"github.com/parquet-go/parquet-go"
+
+	"sf2dbt/internal/warehouse"
+)
+
+// Files are staged as plain Parquet: DuckDB loads its JSON column without parsing, in half the time of NDJSON.
+type stagedRow struct {
+	ID      string `parquet:"id,plain"`
+	Stamp   string `parquet:"stamp,plain"`
+	Deleted bool   `parquet:"deleted"`
+	Record  string `parquet:"record,json,plain"`
+}
+
+var stagedSchema = parquet.SchemaOf(stagedRow{})
+
+// groupBytes bounds what the encoder and each of DuckDB's threads hold of a file.
+const groupBytes = 4 << 20
+
+type encoder struct {
+	writer *parquet.Writer
+	row    []parquet.Row
+	held   int
+}
+
+// NewEncoder implements warehouse.Driver.
+func (*Driver) NewEncoder(w io.Writer) warehouse.Encoder {
+	writer := parquet.NewWriter(w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(0))
+	return &encoder{writer: writer, row: []parquet.Row{make(parquet.Row, 4)}}
+}
+
+func (e *encoder) Write(r *warehouse.Row) error {
+	row := e.row[0]
+	row[0] = parquet.ByteArrayValue(r.ID).Level(0, 0, 0)
+	row[1] = parquet.ByteArrayValue(r.Stamp).Level(0, 0, 1)
+	row[2] = parquet.BooleanValue(r.Deleted).Level(0, 0, 2)
+	row[3] = parquet.ByteArrayValue(r.JSON).Level(0, 0, 3)
+	if _, err := e.writer.WriteRows(e.row); err != nil {
+		return err
+	}
+	if e.held += len(r.JSON); e.held < groupBytes {
+		return nil
+	}
+	e.held = 0
+	return e.writer.Flush()
+}
+
+func (e *encoder) Close() error { return e.writer.Close() }
+
+// Extension implements warehouse.Driver.
+func (*Driver) Extension() string { return ".parquet" }
+
+// BatchBytes implements warehouse.Driver.
+func (*Driver) BatchBytes() int64 { return 128 << 20 }
+
+// CreateStage implements warehouse.Driver: the work folder is the stage.
+func (*Driver) CreateStage(context.Context, warehouse.Place) error { return nil }
+
+// Upload implements warehouse.Driver.
+func (*Driver) Upload(context.Context, warehouse.Place, *warehouse.File) error { return nil }
+
+// Staged implements warehouse.Driver.
+func (*Driver) Staged(context.Context, warehouse.Place) ([]string, error) { return nil, nil }
+
+// Unstage implements warehouse.Driver.
+func (*Driver) Unstage(context.Context, warehouse.Place, string) error { return nil }
+
+// Copy implements warehouse.Driver.
+func (v *Driver) Copy(ctx context.Context, tx warehouse.Executor, place warehouse.Place, table string, files []*warehouse.File, load warehouse.Load) error {
+	result, err := tx.ExecContext(ctx, "insert into "+table+" ("+warehouse.RawColumns+") "+read(place, files, load))
+	if err != nil {
+		return err
+	}
+	loaded, err := result.RowsAffected()
+	if err != nil {
+		return err
+	}
+	return warehouse.CheckLoaded(files, loaded)
+}
+
+// Incoming implements warehouse.Driver. DuckDB reads the files where they lie.
+func (*Driver) Incoming(_ context.Context, _ *sql.Conn, place warehouse.Place, files []*warehouse.File, load warehouse.Load) (string, error) {
+	return read(place, files, load), nil
+}
+
+var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
+
+func read(place warehouse.Place, files []*warehouse.File, load warehouse.Load) string {
+	paths, names := make([]string, len(files)), make([]string, len(files))
+	for i, f := range files {
+		paths[i], names[i] = d.Literal(globEscaper.Replace(f.Path)), d.Literal("@"+path.Join(place.Stage, f.Name))
+	}
+	return fmt.Sprintf(`(select [%s][file_index::bigint + 1] as file_name, file_row_number + 1 as row_number, record, %s as _load_time,
+id as _id, try_cast(stamp[:23] as timestamp) as _modstamp, deleted as _deleted, %s as _reason, %d as _load_id
+from read_parquet([%s], hive_partitioning = false))`,
+		strings.Join(names, ", "), warehouse.Timestamp(d, load.Time), d.Literal(load.Reason), load.ID, strings.Join(paths, ", "))
+}

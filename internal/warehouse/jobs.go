@@ -1,0 +1,69 @@
+package warehouse
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Job is a row of sf_sync_jobs: one object in one run.
+type Job struct {
+	RunID        string    `json:"run_id"`
+	Object       string    `json:"object"`
+	Kind         string    `json:"kind"` // ingest or push
+	Status       string    `json:"status"`
+	BatchesDone  int64     `json:"batches_done"`
+	BatchesTotal int64     `json:"batches_total"`
+	RowsRead     int64     `json:"rows_read"`
+	RowsStored   int64     `json:"rows_stored"`
+	Errors       int64     `json:"errors"`
+	Error        string    `json:"error,omitempty"`
+	APICalls     int64     `json:"api_calls"`
+	StartedAt    time.Time `json:"started_at"`
+	FinishedAt   time.Time `json:"finished_at,omitzero"`
+}
+
+var jobColumns = strings.Fields("run_id object_name kind status batches_done batches_total rows_read rows_stored errors error_message api_calls started_at finished_at updated_at")
+
+// SaveJobs adds or updates this run's jobs.
+func (w *Warehouse) SaveJobs(ctx context.Context, jobs []Job) error {
+	d := w.Dialect
+	number := func(n int64) string { return strconv.FormatInt(n, 10) }
+	rows := make([][]string, len(jobs))
+	for i, j := range jobs {
+		rows[i] = []string{
+			d.Literal(w.RunID), d.Literal(j.Object), d.Literal(j.Kind), d.Literal(j.Status),
+			number(j.BatchesDone), number(j.BatchesTotal), number(j.RowsRead), number(j.RowsStored), number(j.Errors), w.nullable(j.Error),
+			number(j.APICalls), Timestamp(d, j.StartedAt), Timestamp(d, j.FinishedAt), Timestamp(d, time.Now()),
+		}
+	}
+	for _, v := range valueLists(jobColumns, rows) {
+		if _, err := w.Exec(ctx, w.Driver.DB(), upsert(w.Table(jobsTable), v, jobColumns, 3)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// LastJobs returns each object's latest job of a kind.
+func (w *Warehouse) LastJobs(ctx context.Context, kind string) (map[string]Job, error) {
+	jobs := map[string]Job{}
+	if exists, err := w.Has(ctx, jobsTable); !exists {
+		return jobs, err
+	}
+	var j Job
+	var message sql.NullString
+	var finished sql.NullTime
+	// A run that found the object busy must not hide the run that has it.
+	query := fmt.Sprintf("select %s from %s where kind = %s and status <> 'busy' qualify row_number() over (partition by object_name order by started_at desc) = 1",
+		strings.Join(jobColumns[:len(jobColumns)-1], ", "), w.Table(jobsTable), w.Dialect.Literal(kind))
+	err := w.Query(ctx, w.Driver.DB(), query, func() error {
+		j.Error, j.StartedAt, j.FinishedAt = message.String, j.StartedAt.UTC(), finished.Time.UTC()
+		jobs[j.Object] = j
+		return nil
+	}, &j.RunID, &j.Object, &j.Kind, &j.Status, &j.BatchesDone, &j.BatchesTotal, &j.RowsRead, &j.RowsStored, &j.Errors, &message, &j.APICalls, &j.StartedAt, &finished)
+	return jobs, err
+}

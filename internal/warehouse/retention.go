@@ -1,0 +1,122 @@
+package warehouse
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Removal is some rows of one raw table, or some fields of them, which can be counted or removed.
+type Removal struct {
+	filters []string // on the table as r
+	fields  []string // empty: whole rows go
+	erased  []string
+	visible bool // models must be built anew
+}
+
+// Superseded selects versions stored before a time that a newer version has replaced,
+// except those that hold the last value of a removed field whose column is kept.
+func (w *Warehouse) Superseded(object string, before time.Time) Removal {
+	return Removal{filters: []string{fmt.Sprintf(`r._load_time < %s and exists (select 1 from (
+  select o._id, o._load_id from (select _id, _load_id, lead(_load_id) over (partition by _id order by _load_id) as next_load_id from %s) as o
+  left join (select distinct removed_load_id from %s where object_name = %s and column_name is not null) as kept
+    on o._load_id <= kept.removed_load_id and o.next_load_id > kept.removed_load_id
+  where o.next_load_id is not null and kept.removed_load_id is null
+) as old where old._id = r._id and old._load_id = r._load_id)`,
+		Timestamp(w.Dialect, before), w.Table(object), w.Table(metaTable), w.Dialect.Literal(object))}}
+}
+
+// Holding selects the given fields in every version that has one of them.
+func (w *Warehouse) Holding(fields []string) Removal {
+	if len(fields) == 0 {
+		return Removal{}
+	}
+	has := each(fields, func(field string) string { return w.element("r.record", field) + " is not null" })
+	return Removal{filters: []string{strings.Join(has, " or ")}, fields: fields, visible: true}
+}
+
+// Erasure selects every version of the Ids. Removing it also bars them from being stored again.
+func (w *Warehouse) Erasure(ids []string) Removal {
+	r := Removal{erased: ids, visible: true}
+	for chunk := range slices.Chunk(ids, idsPerStatement) {
+		r.filters = append(r.filters, "r._id in "+w.List(chunk))
+	}
+	return r
+}
+
+// Count returns how many rows a Removal would touch.
+func (w *Warehouse) Count(ctx context.Context, object string, r Removal) (total int64, err error) {
+	for _, filter := range r.filters {
+		var n int64
+		if err := w.Query(ctx, w.Driver.DB(), "select count(*) from "+w.Table(object)+" as r where "+filter, nil, &n); err != nil {
+			return 0, err
+		}
+		total += n
+	}
+	return total, nil
+}
+
+// Remove carries a Removal out on a leased object, in one transaction with its state, and returns how many rows it touched.
+func (w *Warehouse) Remove(ctx context.Context, s *State, r Removal) (touched int64, err error) {
+	action := "delete from " + w.Table(s.Object) + " as r"
+	if len(r.fields) > 0 {
+		action = "update " + w.Table(s.Object) + " as r set record = " + w.without("r.record", r.fields)
+	}
+	err = w.WithConn(ctx, func(conn *sql.Conn) error {
+		return w.change(ctx, conn, s, func(tx Executor, next *State) error {
+			for _, filter := range r.filters {
+				n, err := w.Exec(ctx, tx, action+" where "+filter)
+				if err != nil {
+					return err
+				}
+				touched += n
+			}
+			if err := w.bar(ctx, tx, s.Object, r.erased); err != nil {
+				return err
+			}
+			found, err := w.count(ctx, tx, []string{s.Object})
+			next.Rows, next.LoadID = found[s.Object].rows, found[s.Object].loadID
+			if r.visible {
+				next.Generation = nextID(next.Generation)
+			}
+			return err
+		})
+	})
+	return touched, err
+}
+
+func (w *Warehouse) bar(ctx context.Context, tx Executor, object string, ids []string) error {
+	columns := []string{"object_name", "record_id", "erased_at"}
+	for chunk := range slices.Chunk(ids, idsPerStatement) {
+		rows := make([][]string, len(chunk))
+		for i, id := range chunk {
+			rows[i] = []string{w.Dialect.Literal(object), w.Dialect.Literal(id), Timestamp(w.Dialect, time.Now())}
+		}
+		for _, v := range valueLists(columns, rows) {
+			if _, err := w.Exec(ctx, tx, upsert(w.Table(erasedTable), v, columns, 2)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Erased returns the Ids that must never be stored or sent again, by object.
+func (w *Warehouse) Erased(ctx context.Context) (map[string]map[string]bool, error) {
+	erased := map[string]map[string]bool{}
+	if exists, err := w.Has(ctx, erasedTable); !exists {
+		return erased, err
+	}
+	var object, id string
+	err := w.Query(ctx, w.Driver.DB(), "select object_name, record_id from "+w.Table(erasedTable), func() error {
+		if erased[object] == nil {
+			erased[object] = map[string]bool{}
+		}
+		erased[object][id] = true
+		return nil
+	}, &object, &id)
+	return erased, err
+}
