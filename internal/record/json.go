@@ -1,0 +1,62 @@
+package record
+
+import "fmt"
+
+// JSON converts the records array of a REST query, and returns the number of rows emitted.
+// A dotted field is read from nested objects; any other object or array becomes compact JSON text.
+// An error from emit is returned as it is.
+func (c *Converter) JSON(records []byte, emit func(*Row) error) (int, error) {
+	s := scanner{data: records}
+	rows := 0
+	for more := s.enter('[', ']'); more; more = s.more(']') {
+		c.clearCells()
+		if err := c.readRecord(&s, nil); err != nil {
+			return rows, fmt.Errorf("record %d: %w", rows+1, err)
+		}
+		if err := emit(c.finishRow()); err != nil {
+			return rows, err
+		}
+		rows++
+	}
+	return rows, s.finish()
+}
+
+func (c *Converter) clearCells() {
+	clear(c.cells)
+	c.decoded = c.decoded[:0]
+}
+
+// readRecord reads one object into the cells: the columns that wanted marks, or all when it is nil.
+func (c *Converter) readRecord(s *scanner, wanted []bool) error {
+	start := s.pos
+	if c.readObject(s, 0, wanted); s.err == nil && s.pos-start > MaxSize {
+		return errTooLarge
+	}
+	return s.err
+}
+
+// readObject reads an object whose names continue the first prefix bytes of c.path.
+func (c *Converter) readObject(s *scanner, prefix int, wanted []bool) {
+	expected := 0
+	for more := s.enter('{', '}'); more; more = s.more('}') {
+		name := s.text(s.key(), &c.decoded)
+		if prefix > 0 {
+			c.path = append(c.path[:prefix], name...)
+			name = c.path
+		}
+		// Stored records come in column order, which saves hashing each name.
+		i := expected
+		if i >= len(c.columns) || c.columns[i].name != string(name) {
+			i = c.find(name)
+		}
+		if i == parent && s.peek() == '{' {
+			c.path = append(append(c.path[:0], name...), '.')
+			c.readObject(s, len(c.path), wanted)
+			continue
+		}
+		if value := s.value(); i >= 0 && (wanted == nil || wanted[i]) {
+			c.cells[i] = s.text(value, &c.decoded)
+		}
+		expected = max(i+1, 0)
+	}
+}
