@@ -30,7 +30,7 @@ type jobOptions struct{ Operation, ContentType, ColumnDelimiter, LineEnding stri
 
 func (o *Org) newJob(c *call, options jobOptions, object string) (job, *apiError) {
 	j := job{
-		id: o.newID("750"), operation: options.Operation, object: object, version: c.version,
+		id: makeID("750", o.next()), operation: options.Operation, object: object, version: c.version,
 		lineEnding: cmp.Or(options.LineEnding, "LF"), created: o.now(),
 	}
 	if c.fault.is(FailedJob) {
@@ -119,17 +119,24 @@ func (o *Org) createQueryJob(c *call) reply {
 	}
 	j.finishes = o.preciseNow().Add(o.settings.JobDuration)
 	rows := o.run(p)
-	if limit := p.table.BulkTimeoutRows; limit > 0 && len(rows) > limit {
+	if limit := p.table.BulkTimeoutRows; limit > 0 && rows.len() > limit {
 		j.failure = "QUERY_TIMEOUT: " + timeoutMessage
 	}
 	if j.failure != "" {
-		rows = nil
+		rows = &selection{}
 	}
-	j.results = o.render(p, rows, j.newline())
+	var failed error
+	if j.results, failed = o.render(p, rows, j.newline()); failed != nil {
+		j.failure = "InternalServerError : " + failed.Error()
+	}
 	o.queryJobs[j.id] = j
 	o.stats.BulkJobs++
 	o.logQuery(p, j.results.rows, true)
 	return j.info("UploadComplete", object{"lineEnding": j.lineEnding, "columnDelimiter": "COMMA"})
+}
+
+func notInBulk(t *table) *apiError {
+	return &apiError{"Entity '" + t.Name + "' is not supported by the Bulk API.", "INVALIDENTITY"}
 }
 
 func (o *Org) planBulk(text string, all bool) (*plan, *apiError) {
@@ -142,7 +149,7 @@ func (o *Org) planBulk(text string, all bool) (*plan, *apiError) {
 		}
 		return nil, err
 	case p.table.NoBulk:
-		return nil, &apiError{"Entity '" + p.table.Name + "' is not supported by the Bulk API.", "INVALIDENTITY"}
+		return nil, notInBulk(p.table)
 	case p.Count:
 		return nil, &apiError{"Aggregate Relationships not supported in Bulk Query", "API_ERROR"}
 	}

@@ -23,7 +23,7 @@ var soapTypes = map[string]string{
 
 func (f *Field) soapType() string { return cmp.Or(soapTypes[f.Type], "xsd:string") }
 
-func (f *Field) idLookup() bool { return f.Type == "id" || f.ExternalID }
+func (f *Field) idLookup() bool { return f.Type == "id" || f.ExternalID || f.IDLookup }
 
 func orNull(text string) any {
 	if text == "" {
@@ -213,14 +213,15 @@ func parseField(saved []byte) (Field, error) {
 		ReferenceTo              []string
 		PicklistValues           []any
 
-		RestrictedPicklist, CascadeDelete, Calculated, Nillable, DefaultedOnCreate, Unique, ExternalID, Createable, Updateable bool
+		RestrictedPicklist, CascadeDelete, Calculated, Nillable, DefaultedOnCreate, Unique, ExternalID, IDLookup, Createable, Updateable bool
 	}
 	err := json.Unmarshal(saved, &d)
 	f := Field{
 		Name: d.Name, Label: d.Label, Type: d.Type, Length: d.Length, Precision: d.Precision, Scale: d.Scale, Help: d.InlineHelpText,
 		Restricted: d.RestrictedPicklist, ReferenceTo: d.ReferenceTo, Relationship: d.RelationshipName, Cascade: d.CascadeDelete,
 		Formula: d.CalculatedFormula, Calculated: d.Calculated, Required: !d.Nillable && !d.DefaultedOnCreate, Unique: d.Unique,
-		ExternalID: d.ExternalID, ReadOnly: !d.Createable && !d.Updateable, CreateOnly: d.Createable && !d.Updateable, Compound: d.CompoundFieldName,
+		ExternalID: d.ExternalID, IDLookup: d.IDLookup,
+		ReadOnly: !d.Createable && !d.Updateable, CreateOnly: d.Createable && !d.Updateable, Compound: d.CompoundFieldName,
 	}
 	for _, entry := range d.PicklistValues {
 		choice, _ := entry.(object)

@@ -39,6 +39,7 @@ type Fault struct {
 	Status        int
 	Code, Message string
 	Stall         time.Duration
+	Processed     int // rows that a failed ingest job gets through first
 }
 
 // A Request is one HTTP request. Query is decoded; Status is 0 until there is a reply.
@@ -62,13 +63,14 @@ type Query struct {
 
 // Stats tell what the org was asked since it was made, or since ResetStats.
 type Stats struct {
-	APICalls   int // charged to the daily quota
-	BulkJobs   int // query jobs created
-	IngestJobs int
-	Logins     int
-	Faults     int // injected
-	Requests   []Request
-	Queries    []Query
+	APICalls    int // charged to the daily quota
+	BulkJobs    int // query jobs created
+	IngestJobs  int
+	RowsWritten int // accepted from clients
+	Logins      int
+	Faults      int // injected
+	Requests    []Request
+	Queries     []Query
 }
 
 // Stats returns a copy of the counters and logs.

@@ -50,7 +50,7 @@ func (o *Org) Fill(object string, n int, seed int64) []string {
 	for _, f := range t.fields {
 		for _, name := range f.ReferenceTo {
 			if target := o.tables[strings.ToLower(name)]; target != nil && f.Name != "MasterRecordId" {
-				parents[f] = append(parents[f], target.liveIDs()...)
+				parents[f] = append(parents[f], o.liveIDs(target)...)
 			}
 		}
 	}
@@ -59,7 +59,7 @@ func (o *Org) Fill(object string, n int, seed int64) []string {
 		values := Row{}
 		for _, f := range t.fields {
 			switch {
-			case f.system() || f.compound() || !f.Required && !f.ExternalID && rng.IntN(5) == 0:
+			case f.system() || f.compound() || t.describesBlob(f) || !f.Required && !f.ExternalID && rng.IntN(5) == 0:
 			case len(parents[f]) > 0:
 				values[f.Name] = pick(rng, parents[f])
 			case f.Unique || f.ExternalID:
@@ -68,13 +68,13 @@ func (o *Org) Fill(object string, n int, seed int64) []string {
 				values[f.Name] = f.random(rng)
 			}
 		}
-		ids[i] = t.insert(values, o.pastStamp(rng)).id
+		ids[i] = t.insert(values, pastStamp(rng, o.now())).id
 	}
 	return ids
 }
 
-func (o *Org) pastStamp(rng *rand.Rand) time.Time {
-	return o.now().Truncate(day).Add(-2*day - time.Duration(rng.Int64N(int64(398*day))))
+func pastStamp(rng *rand.Rand, now time.Time) time.Time {
+	return now.Truncate(day).Add(-2*day - time.Duration(rng.Int64N(int64(398*day))))
 }
 
 // system reports whether the org itself keeps the field's value.

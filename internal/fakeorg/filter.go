@@ -202,7 +202,7 @@ func (o *Org) semiJoin(p *plan, c *soql.Cond, left path, top bool) ([]string, *a
 		return nil, p.errorAt(c.Field, "MALFORMED_QUERY", "%s", problem)
 	}
 	var ids []string
-	for _, r := range o.run(inner) {
+	for r := range o.run(inner).all() {
 		if id := o.read(inner.table, r, inner.columns[0]); id != "" {
 			ids = append(ids, id)
 		}

@@ -12,9 +12,12 @@ import (
 	"io"
 	"log"
 	"net/http/httptest"
+	"os"
 	"sync"
 	"time"
 	_ "time/tzdata" // the org's zone must resolve on machines without a zone database
+
+	"sf2dbt/internal/fakeorg/calc"
 )
 
 // The identity and credentials of every new org.
@@ -58,6 +61,8 @@ type Settings struct {
 	ChunkRows   int           // rows in a Bulk result chunk; 0 cuts by size
 	ResultPages PageShape
 	NoGzip      bool
+	// DiscardWrites makes ingest jobs accept and count their rows without checking or storing them.
+	DiscardWrites bool
 
 	DeleteLogLag       time.Duration // how far latestDateCovered trails the clock
 	DeleteLogLimit     int           // default 600,000
@@ -74,7 +79,8 @@ type Org struct {
 	zone     *time.Location
 	offset   time.Duration
 	tables   catalog
-	serial   int // numbers the jobs and cursors
+	globals  map[string]calc.Value
+	serial   int // numbers the jobs, cursors and files
 
 	schemaChanged time.Time
 	describes     map[string][]byte
@@ -84,12 +90,15 @@ type Org struct {
 	sessions      map[string]*session
 	refreshTokens map[string]*refreshToken
 
-	cursors   map[string]*cursor
-	queryJobs map[string]*queryJob
+	cursors    map[string]*cursor
+	queryJobs  map[string]*queryJob
+	ingestJobs map[string]*ingestJob
+	tempDir    string
 
 	faults []*Fault
 	random *randomFaults
 	hook   func(Request)
+	reject func(Write) string
 	stats  Stats
 
 	servers []*httptest.Server
@@ -110,6 +119,8 @@ func New() *Org {
 		refreshTokens: map[string]*refreshToken{},
 		cursors:       map[string]*cursor{},
 		queryJobs:     map[string]*queryJob{},
+		ingestJobs:    map[string]*ingestJob{},
+		globals:       map[string]calc.Value{},
 		closed:        make(chan struct{}),
 	}
 	zone := Field{Name: "TimeZoneSidKey", Label: "Time Zone", Type: "picklist", Picklist: []string{"UTC", "America/Los_Angeles", "Europe/Berlin"}}
@@ -199,6 +210,8 @@ func (o *Org) Close() {
 			server.CloseClientConnections()
 			server.Close()
 		}
+		defer o.lock()()
+		_ = os.RemoveAll(o.tempDir) // at worst the system's temporary folder keeps them
 	})
 }
 

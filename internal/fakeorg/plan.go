@@ -1,9 +1,7 @@
 package fakeorg
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -180,58 +178,4 @@ func (o *Org) nameValue(t *table, r *record, f *field) string {
 		return o.value(t, r, own)
 	}
 	return ""
-}
-
-// admits reports whether a row exists for this kind of query.
-func (p *plan) admits(r *record) bool {
-	return r.visible() && (p.all || r.deleted == nil && r.values["IsArchived"] != "true")
-}
-
-// run returns the matching rows, in order.
-func (o *Org) run(p *plan) []*record {
-	t := p.table
-	candidates := t.rows
-	if ids := p.filter.pin("Id"); ids != nil && !t.ConstantID {
-		candidates = nil
-		for _, id := range ids.sortedMembers() {
-			candidates = append(candidates, t.get(id))
-		}
-	}
-	var rows []*record
-	for _, r := range candidates {
-		if p.admits(r) && o.matches(t, r, p.filter) {
-			rows = append(rows, r)
-		}
-	}
-	o.sort(p, rows)
-	if p.Limit >= 0 {
-		rows = rows[:min(len(rows), p.Limit)]
-	}
-	return rows
-}
-
-func (o *Org) count(t *table, all bool) int {
-	return len(o.run(&plan{Query: &soql.Query{Limit: -1}, table: t, all: all}))
-}
-
-func (o *Org) sort(p *plan, rows []*record) {
-	if len(p.order) == 0 {
-		return
-	}
-	slices.SortStableFunc(rows, func(a, b *record) int {
-		for i, key := range p.order {
-			x, y := o.read(p.table, a, key), o.read(p.table, b, key)
-			order, reverse := cmp.Compare(len(x), len(y)), p.OrderBy[i].NullsLast
-			if x != "" && y != "" {
-				order, reverse = compareValues(key.field.Type, x, y), p.OrderBy[i].Desc
-			}
-			if reverse {
-				order = -order
-			}
-			if order != 0 {
-				return order
-			}
-		}
-		return 0
-	})
 }

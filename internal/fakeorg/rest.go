@@ -22,14 +22,14 @@ const (
 type cursor struct {
 	id       string
 	plan     *plan
-	rows     []*record
+	rows     *selection
 	pageSize int
 	opened   time.Time
 }
 
-func (o *Org) newID(prefix string) string {
+func (o *Org) next() int {
 	o.serial++
-	return makeID(prefix, o.serial)
+	return o.serial
 }
 
 func (o *Org) query(c *call, tables catalog, all bool) reply {
@@ -38,17 +38,17 @@ func (o *Org) query(c *call, tables catalog, all bool) reply {
 		return err.reply()
 	}
 	rows := o.run(p)
-	if limit := p.table.RESTTimeoutRows; limit > 0 && len(rows) > limit {
+	if limit := p.table.RESTTimeoutRows; limit > 0 && rows.len() > limit {
 		return badRequest("QUERY_TIMEOUT", timeoutMessage)
 	}
 	if p.Count {
 		o.logQuery(p, 0, false)
-		return reply{status: http.StatusOK, body: fmt.Appendf(nil, `{"totalSize":%d,"done":true,"records":[]}`, len(rows))}
+		return reply{status: http.StatusOK, body: fmt.Appendf(nil, `{"totalSize":%d,"done":true,"records":[]}`, rows.len())}
 	}
-	o.logQuery(p, len(rows), false)
+	o.logQuery(p, rows.len(), false)
 	cur := &cursor{plan: p, rows: rows, pageSize: o.pageSize(c, p), opened: o.now()}
-	if len(rows) > cur.pageSize {
-		cur.id = o.newID("01g")
+	if rows.len() > cur.pageSize {
+		cur.id = makeID("01g", o.next())
 		o.cursors[cur.id] = cur
 	}
 	return o.page(c, cur, p, 0)
@@ -81,7 +81,7 @@ func (o *Org) queryMore(c *call, locator string) reply {
 	id, position, _ := strings.Cut(locator, "-")
 	offset, err := strconv.Atoi(position)
 	cur := o.cursors[id]
-	if err != nil || cur == nil || offset < 0 || offset > len(cur.rows) || o.now().Sub(cur.opened) > cursorLifetime {
+	if err != nil || cur == nil || offset < 0 || offset > cur.rows.len() || o.now().Sub(cur.opened) > cursorLifetime {
 		return badRequest("INVALID_QUERY_LOCATOR", "invalid query locator")
 	}
 	// The schema may have changed since the last page.
@@ -93,14 +93,14 @@ func (o *Org) queryMore(c *call, locator string) reply {
 }
 
 func (o *Org) page(c *call, cur *cursor, p *plan, offset int) reply {
-	end := min(offset+cur.pageSize, len(cur.rows))
-	body := fmt.Appendf(nil, `{"totalSize":%d,"done":%t,`, len(cur.rows), end == len(cur.rows))
-	if end < len(cur.rows) {
+	end := min(offset+cur.pageSize, cur.rows.len())
+	body := fmt.Appendf(nil, `{"totalSize":%d,"done":%t,`, cur.rows.len(), end == cur.rows.len())
+	if end < cur.rows.len() {
 		body = fmt.Appendf(body, `"nextRecordsUrl":"%s/query/%s-%d",`, c.base(), cur.id, end)
 	}
 	body = append(body, `"records":[`...)
 	members, separator := nest(p.columns, 0), ""
-	for _, r := range cur.rows[offset:end] {
+	for r := range cur.rows.slice(offset, end) {
 		if p.admits(r) {
 			body = o.appendRecord(append(body, separator...), c, p.table, r, members, false)
 			separator = ","
@@ -233,8 +233,8 @@ func (o *Org) toolingQuery(c *call) reply {
 		return badRequest("EXCEEDED_ID_LIMIT", "FieldDefinition does not support queryMore(), use LIMIT to restrict the results to a single batch")
 	}
 	rows := o.run(p)
-	o.logQuery(p, len(rows), false)
-	return o.page(c, &cursor{rows: rows, pageSize: len(rows)}, p, 0)
+	o.logQuery(p, rows.len(), false)
+	return o.page(c, &cursor{rows: rows, pageSize: rows.len()}, p, 0)
 }
 
 func usesNegationOrOr(c *soql.Cond) bool {

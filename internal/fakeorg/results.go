@@ -3,6 +3,7 @@ package fakeorg
 import (
 	"bytes"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -17,10 +18,12 @@ type results struct {
 	rows   int
 }
 
-// A chunk is one gzip member of whole rows.
+// A chunk is one gzip member of whole rows: in memory, or from an offset to the end of a file.
 type chunk struct {
 	rows   int
 	packed []byte
+	path   string
+	offset int64
 }
 
 func (r *results) add(c chunk) {
@@ -48,22 +51,26 @@ func (o *Org) appendLine(csv []byte, p *plan, r *record, newline string) []byte 
 	return endLine(csv, newline)
 }
 
-func (o *Org) render(p *plan, rows []*record, newline string) *results {
+func (o *Org) render(p *plan, rows *selection, newline string) (*results, error) {
 	out := &results{}
 	for _, column := range p.columns {
 		out.header = appendCell(out.header, column.name())
 	}
 	out.header = endLine(out.header, newline)
+	files, err := o.chunkFiles(p, rows, out.header, newline)
+	for _, c := range files {
+		out.add(c)
+	}
 	var csv []byte
 	count := 0
-	for i, r := range rows {
+	for i, r := range rows.list {
 		csv = o.appendLine(csv, p, r, newline)
-		if count++; count == o.settings.ChunkRows || len(csv) >= chunkBytes || i == len(rows)-1 {
+		if count++; count == o.settings.ChunkRows || len(csv) >= chunkBytes || i == len(rows.list)-1 {
 			out.add(chunk{rows: count, packed: compress(csv)})
 			csv, count = csv[:0], 0
 		}
 	}
-	return out
+	return out, err
 }
 
 // chunkEnd returns the position after the chunk that holds a row.
@@ -82,6 +89,7 @@ func (r *results) chunkEnd(row int) int {
 func (r *results) stream(from, to int, packed bool) func() (io.Reader, int64, func()) {
 	return func() (io.Reader, int64, func()) {
 		var parts []io.Reader
+		var files []*os.File
 		var size int64
 		add := func(part *io.SectionReader) { parts, size = append(parts, part), size+part.Size() }
 		addPlain := func(csv []byte) {
@@ -99,6 +107,10 @@ func (r *results) stream(from, to int, packed bool) func() (io.Reader, int64, fu
 				continue
 			}
 			member := section(c.packed)
+			if c.path != "" {
+				file := must(os.Open(c.path))
+				files, member = append(files, file), io.NewSectionReader(file, c.offset, must(file.Stat()).Size()-c.offset)
+			}
 			if packed && last-first == c.rows {
 				add(member)
 				continue
@@ -106,7 +118,11 @@ func (r *results) stream(from, to int, packed bool) func() (io.Reader, int64, fu
 			csv := skipLines(must(io.ReadAll(must(gzip.NewReader(member)))), first)
 			addPlain(csv[:len(csv)-len(skipLines(csv, last-first))])
 		}
-		return io.MultiReader(parts...), size, func() {}
+		return io.MultiReader(parts...), size, func() {
+			for _, file := range files {
+				_ = file.Close() // it was only read
+			}
+		}
 	}
 }
 

@@ -2,15 +2,12 @@ package fakeorg
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 )
 
 const (
@@ -18,10 +15,7 @@ const (
 	newestVersion = 68
 )
 
-var (
-	dataPath         = regexp.MustCompile(`^/services/data/v(\d+)\.0/(.*?)/?$`)
-	referencePattern = regexp.MustCompile(`^[A-Za-z0-9]\w*$`)
-)
+var dataPath = regexp.MustCompile(`^/services/data/v(\d+)\.0/(.*?)/?$`)
 
 func (o *Org) route(c *call) reply {
 	size := len(c.url.RequestURI())
@@ -96,6 +90,8 @@ func (o *Org) dispatch(c *call) reply {
 		return onTable(o.describeObject)
 	case is("GET", "sobjects/*/deleted"):
 		return onTable(o.deleted)
+	case is("GET", "sobjects/*/*/*"):
+		return onTable(func(_ *call, t *table) reply { return t.download(args[1], args[2]) })
 	case is("GET", "limits"):
 		return o.limits()
 	case is("GET", "limits/recordCount"):
@@ -110,6 +106,14 @@ func (o *Org) dispatch(c *call) reply {
 		return o.toolingQuery(c)
 	case is("POST", "composite"):
 		return o.composite(c)
+	case is("POST", "composite/sobjects"):
+		return o.writeCollection(c, o.newWriter("insert", nil), nil)
+	case is("PATCH", "composite/sobjects"):
+		return o.writeCollection(c, o.newWriter("update", nil), nil)
+	case is("PATCH", "composite/sobjects/*/*"):
+		return onTable(func(c *call, t *table) reply { return o.upsertCollection(c, t, args[1]) })
+	case is("DELETE", "composite/sobjects"):
+		return o.deleteCollection(c)
 	case steps[0] == "jobs" && o.settings.NoBulk:
 		return badRequest("FeatureNotEnabled", "Async API not enabled")
 	case is("POST", "jobs/query"):
@@ -124,6 +128,18 @@ func (o *Org) dispatch(c *call) reply {
 		return onJob(c, o.queryJobs[args[0]], o.queryResults)
 	case is("GET", "jobs/query/*/resultPages") && o.settings.ResultPages != NoResultPages:
 		return onJob(c, o.queryJobs[args[0]], o.resultPages)
+	case is("POST", "jobs/ingest"):
+		return o.createIngestJob(c)
+	case is("GET", "jobs/ingest/*"):
+		return onJob(c, o.ingestJobs[args[0]], o.ingestJobStatus)
+	case is("PUT", "jobs/ingest/*/batches"):
+		return onJob(c, o.ingestJobs[args[0]], o.upload)
+	case is("PATCH", "jobs/ingest/*"):
+		return onJob(c, o.ingestJobs[args[0]], o.changeIngestJob)
+	case is("DELETE", "jobs/ingest/*"):
+		return onJob(c, o.ingestJobs[args[0]], o.deleteIngestJob)
+	case is("GET", "jobs/ingest/*/*"):
+		return onJob(c, o.ingestJobs[args[0]], func(_ *call, j *ingestJob) reply { return o.ingestResults(j, args[1]) })
 	}
 	return notFound()
 }
@@ -186,124 +202,10 @@ func (o *Org) recordCount(c *call) reply {
 	counts := []object{}
 	for _, t := range tables {
 		if kind, _ := t.association(); kind == nil {
-			if n := o.count(t, false); n > 0 {
+			if n := o.everything(t, false).len(); n > 0 {
 				counts = append(counts, object{"count": n, "name": t.Name})
 			}
 		}
 	}
 	return jsonReply(http.StatusOK, object{"sObjects": counts})
-}
-
-func (o *Org) deleted(c *call, t *table) reply {
-	start, startErr := parseDateTime(c.url.Query().Get("start"))
-	end, endErr := parseDateTime(c.url.Query().Get("end"))
-	start, end = start.Truncate(time.Minute), end.Truncate(time.Minute)
-	earliest := o.now().Add(-retention).Truncate(time.Minute)
-	if o.logTrimmed.After(earliest) {
-		earliest = o.logTrimmed
-	}
-	switch {
-	case t.NotReplicateable:
-		return badRequest("INVALID_TYPE", "sObject type %s is not replicable", t.Name)
-	case startErr != nil || endErr != nil:
-		return badRequest("INVALID_REPLICATION_DATE", "start and end must be ISO 8601 datetimes")
-	case !start.Before(end):
-		return badRequest("INVALID_REPLICATION_DATE", "startDate must be at least one minute before endDate")
-	case o.now().Sub(start) > 30*day:
-		return badRequest("INVALID_REPLICATION_DATE", "startDate cannot be more than 30 days ago")
-	case o.settings.RefuseDeleteLogGap && start.Before(earliest):
-		return badRequest("INVALID_REPLICATION_DATE", "startDate before org replication enabled date")
-	}
-	known := o.now().Add(-o.settings.DeleteLogLag)
-	records := []object{}
-	for _, source := range o.deleteLogsFor(t) {
-		for _, entry := range source.deleteLog {
-			if !entry.at.Before(start) && !entry.at.Before(earliest) && entry.at.Before(end) && !entry.at.After(known) {
-				records = append(records, object{"id": entry.id, "deletedDate": entry.at.Format(restLayout)})
-			}
-		}
-	}
-	if len(records) > o.settings.DeleteLogLimit {
-		return badRequest("EXCEEDED_ID_LIMIT", "ID limit exceeded: more than %d records were deleted in this range", o.settings.DeleteLogLimit)
-	}
-	if known.Before(end) {
-		end = known.Truncate(time.Minute)
-	}
-	return jsonReply(http.StatusOK, object{
-		"deletedRecords": records, "earliestDateAvailable": earliest.Format(restLayout), "latestDateCovered": end.UTC().Format(restLayout),
-	})
-}
-
-// deleteLogsFor knows that history objects, OpportunityHistory apart, share one log.
-func (o *Org) deleteLogsFor(t *table) []*table {
-	shares := func(t *table) bool { return strings.HasSuffix(t.Name, "History") && t.Name != "OpportunityHistory" }
-	if !shares(t) {
-		return []*table{t}
-	}
-	var tables []*table
-	for _, other := range o.visibleTables() {
-		if shares(other) {
-			tables = append(tables, other)
-		}
-	}
-	return tables
-}
-
-var (
-	limitedPart   = regexp.MustCompile(`(?i)\.0/((tooling/)?query|composite/sobjects)`)
-	forbiddenPart = regexp.MustCompile(`(?i)\.0/(jobs/|composite/?$)`)
-)
-
-func (o *Org) composite(c *call) reply {
-	var request struct {
-		AllOrNone, CollateSubrequests bool
-		CompositeRequest              []struct {
-			Method, URL, ReferenceID string
-			HTTPHeaders              map[string]string
-			Body                     json.RawMessage
-		}
-	}
-	if err := c.decode(&request); err != nil {
-		return err.reply()
-	}
-	if n := len(request.CompositeRequest); n == 0 || n > 25 {
-		return badRequest("LIMIT_EXCEEDED", "A composite request must have between 1 and 25 operations, not %d", n)
-	}
-	var parts []*call
-	queries, seen := 0, map[string]bool{}
-	for _, part := range request.CompositeRequest {
-		target, err := url.Parse(part.URL)
-		if err != nil || forbiddenPart.MatchString(target.Path) {
-			return badRequest("INVALID_INPUT", "'%s' is not a valid url", part.URL)
-		}
-		if !referencePattern.MatchString(part.ReferenceID) || seen[part.ReferenceID] {
-			return badRequest("JSON_PARSER_ERROR", "Provided referenceId ('%s') must be unique, start with a letter or a number, and contain only letters, numbers and underscores", part.ReferenceID)
-		}
-		seen[part.ReferenceID] = true
-		if limitedPart.MatchString(target.Path) {
-			queries++
-		}
-		header := http.Header{"Content-Type": {"application/json"}}
-		for name, value := range part.HTTPHeaders {
-			header.Set(name, value)
-		}
-		parts = append(parts, &call{method: part.Method, url: target, header: header, body: part.Body, origin: c.origin})
-	}
-	if queries > 5 {
-		return badRequest("LIMIT_EXCEEDED", "Limit number of query or collection operations reached: at most 5 are allowed")
-	}
-	body := []byte(`{"compositeResponse":[`)
-	for i, part := range parts {
-		answer := o.dispatch(part)
-		if answer.stream != nil {
-			answer = badRequest("INVALID_OPERATION", "Binary content cannot be fetched in a composite request")
-		}
-		header := []byte("{}")
-		if answer.header != nil {
-			header = must(json.Marshal(answer.header))
-		}
-		body = fmt.Appendf(body, `{"body":%s,"httpHeaders":%s,"httpStatusCode":%d,"referenceId":%q},`,
-			cmp.Or(string(answer.body), "null"), header, answer.status, request.CompositeRequest[i].ReferenceID)
-	}
-	return reply{status: http.StatusOK, body: append(body[:len(body)-1], "]}"...)}
 }

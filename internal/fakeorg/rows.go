@@ -61,9 +61,8 @@ func (t *table) insert(values Row, stamp time.Time) *record {
 	if t.byID[r.id] != nil {
 		panic(fmt.Sprintf("fakeorg: %s already has the Id %s", t.Name, r.id))
 	}
-	for r.id == "" || t.byID[r.id] != nil {
-		t.serial++
-		r.id = t.idAt(t.serial)
+	if r.id == "" {
+		r.id = t.nextID()
 	}
 	text := stampText(stamp.Truncate(time.Second))
 	for _, name := range stampFields {
@@ -248,12 +247,16 @@ func (o *Org) Rows(object string) []Row {
 	defer o.lock()()
 	t := o.table(object)
 	var rows []Row
-	for _, r := range t.rows {
-		if r.visible() {
-			rows = append(rows, o.row(t, r))
-		}
+	for r := range o.everything(t, true).all() {
+		rows = append(rows, o.row(t, r))
 	}
 	return rows
+}
+
+// Count is the number of Rows, at no cost for a synthetic object.
+func (o *Org) Count(object string) int {
+	defer o.lock()()
+	return o.everything(o.table(object), true).len()
 }
 
 // Row returns one of Rows, or nil.
@@ -269,13 +272,13 @@ func (o *Org) Row(object, id string) Row {
 // IDs lists the Ids of the visible rows outside the bin, oldest first.
 func (o *Org) IDs(object string) []string {
 	defer o.lock()()
-	return o.table(object).liveIDs()
+	return o.liveIDs(o.table(object))
 }
 
-func (t *table) liveIDs() []string {
+func (o *Org) liveIDs(t *table) []string {
 	var ids []string
-	for _, r := range t.rows {
-		if r.visible() && r.deleted == nil {
+	for r := range o.everything(t, true).all() {
+		if r.deleted == nil {
 			ids = append(ids, r.id)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"sf2dbt/internal/fakeorg/calc"
 )
 
 // Stamp names the best change stamp that an object has; it has the weaker ones too.
@@ -59,10 +61,12 @@ type Field struct {
 	Relationship string   // default: Account for AccountId, Parent__r for Parent__c
 	Cascade      bool     // deleting the parent deletes the row, instead of clearing the field
 
+	// Formula is computed at query time. If it uses a function or a field that the org lacks, the stored value is served.
 	Formula    string
 	Calculated bool // set it alone for a roll-up summary, whose stored value is served
 
 	Required, Unique, ExternalID bool
+	IDLookup                     bool // can be an upsert key without being an external id
 	ReadOnly, CreateOnly         bool
 	Compound                     string // compoundFieldName
 
@@ -72,9 +76,12 @@ type Field struct {
 
 type field struct {
 	Field
-	saved    json.RawMessage // from a saved describe
-	hidden   bool            // by field-level security
-	unlisted bool            // can be queried, but describe leaves it out
+	saved     json.RawMessage // from a saved describe
+	hidden    bool            // by field-level security
+	unlisted  bool            // can be queried, but describe leaves it out
+	formula   calc.Formula
+	generator generator // in a synthetic object
+	revision  int
 }
 
 func (f *field) listed() bool { return !f.hidden && !f.unlisted }
@@ -152,7 +159,7 @@ func (t *table) define(f Field) {
 		part.Name, part.Compound = componentName(f.Name, part.Name), f.Name
 		t.define(part)
 	}
-	t.put(&field{Field: f.withDefaults()})
+	t.put(&field{Field: f.withDefaults(), generator: cycle("")})
 }
 
 // Define adds objects, replacing those of the same name along with their rows.
@@ -237,6 +244,7 @@ func (o *Org) AddField(object string, f Field, oldValues ...string) {
 		for i, value := range oldValues {
 			values[i] = must(added.canonical(value))
 		}
+		added.generator = cycle(values...)
 		for i, r := range t.rows {
 			r.values[f.Name] = values[i%len(values)]
 		}
@@ -275,6 +283,9 @@ func (o *Org) ChangeField(object, name string, change func(*Field)) {
 		f := *old
 		change(&f.Field)
 		f.Field, f.saved = f.withDefaults(), nil
+		if generate := old.generator.value; generate != nil && f.Type != old.Type {
+			f.generator.value = func(r *record) string { return f.convert(generate(r)) }
+		}
 		t.put(&f)
 		for _, r := range t.rows {
 			r.values[f.Name] = f.convert(r.values[f.Name])

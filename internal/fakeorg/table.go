@@ -3,9 +3,12 @@ package fakeorg
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
+
+	"sf2dbt/internal/fakeorg/calc"
 )
 
 // A catalog holds tables by lower-case name.
@@ -17,10 +20,12 @@ type table struct {
 	hidden        bool
 	savedDescribe []byte
 
-	fields []*field
-	byName map[string]*field
+	fields   []*field
+	byName   map[string]*field
+	revision int // counts the changes to fields
 
-	rows      []*record
+	generated generated
+	rows      []*record // the stored ones
 	byID      map[string]*record
 	serial    int
 	deleteLog []deleteEntry
@@ -32,6 +37,11 @@ type record struct {
 	deleted *deletion // set while in the recycle bin
 	hidden  bool      // by sharing rules
 	gone    bool
+
+	// A generated row has a number, from 1, and no values until it is changed.
+	number int
+	source *rand.PCG
+	rng    *rand.Rand
 }
 
 func (r *record) visible() bool { return r != nil && !r.gone && !r.hidden }
@@ -67,6 +77,9 @@ func (c catalog) visible(name string) *table {
 
 // put adds a field, or replaces the one of its name.
 func (t *table) put(f *field) {
+	t.revision++
+	f.revision = t.revision
+	f.formula, _ = calc.Parse(f.Formula) // without one, the stored value is served
 	if old := t.field(f.Name); old != nil {
 		t.fields[slices.Index(t.fields, old)] = f
 	} else {
@@ -104,18 +117,23 @@ func (t *table) relationship(name string) *field {
 
 // get returns the record with an 18-character Id, or nil if there is none any more.
 func (t *table) get(id string) *record {
-	if r := t.byID[id]; r != nil && !r.gone {
-		return r
+	r := t.byID[id]
+	if r == nil {
+		return t.findGenerated(id)
 	}
-	return nil
+	if r.gone {
+		return nil
+	}
+	return r
 }
 
+// mustGet returns a record that may be changed.
 func (t *table) mustGet(id string) *record {
 	r := t.get(id)
 	if r == nil {
 		panic(fmt.Sprintf("fakeorg: no %s with Id %s", t.Name, id))
 	}
-	return r
+	return t.own(r)
 }
 
 // parent follows a lookup that holds id.
@@ -132,8 +150,25 @@ func (t *table) parent(lookup *field, id string) (*table, *record) {
 
 func (t *table) idAt(serial int) string { return makeID(t.KeyPrefix, serial) }
 
+func (t *table) nextID() string {
+	for t.serial++; t.byID[t.idAt(t.serial)] != nil; {
+		t.serial++
+	}
+	return t.idAt(t.serial)
+}
+
+// stored is what a row holds for a field, before anything is computed.
+func (t *table) stored(r *record, f *field) string {
+	if r.values == nil && f.generator.value != nil {
+		return f.generator.value(r)
+	}
+	return r.values[f.Name]
+}
+
 // value is a field's canonical text now; "" is null.
-func (o *Org) value(t *table, r *record, f *field) string {
+func (o *Org) value(t *table, r *record, f *field) string { return o.valueAt(t, r, f, 0) }
+
+func (o *Org) valueAt(t *table, r *record, f *field, formulaDepth int) string {
 	switch f.Name {
 	case "Id":
 		if t.ConstantID {
@@ -143,9 +178,18 @@ func (o *Org) value(t *table, r *record, f *field) string {
 	case "IsDeleted":
 		return boolText(r.deleted != nil)
 	}
-	value := r.values[f.Name]
-	if value == "" && f.Type == "boolean" {
+	value := t.stored(r, f)
+	if f.formula != nil {
+		if computed, err := o.compute(t, r, f, formulaDepth); err == nil {
+			value = computed
+		}
+	}
+	switch {
+	case value != "":
+	case f.Type == "boolean":
 		return "false"
+	case t.describesBlob(f):
+		return t.blobFact(r, f)
 	}
 	return value
 }

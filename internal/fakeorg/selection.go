@@ -1,0 +1,120 @@
+package fakeorg
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"sf2dbt/internal/fakeorg/soql"
+)
+
+// A selection is a query's rows: a span of generated rows less those to skip, and then a list.
+type selection struct {
+	table *table
+	span
+	skip []int // sorted indexes within the span
+	list []*record
+}
+
+func (s *selection) len() int { return s.to - s.from - len(s.skip) + len(s.list) }
+
+// slice yields the rows at the positions from..to.
+func (s *selection) slice(from, to int) iter.Seq[*record] {
+	return func(yield func(*record) bool) {
+		inSpan, skipped := s.len()-len(s.list), 0
+		for position := from; position < to; position++ {
+			var r *record
+			if position < inSpan {
+				for skipped < len(s.skip) && s.skip[skipped] <= s.from+position+skipped {
+					skipped++
+				}
+				r = s.table.current(s.from + position + skipped)
+			} else if r = s.list[position-inSpan]; r.values == nil {
+				r = s.table.current(r.number - 1)
+			}
+			if !yield(r) {
+				return
+			}
+		}
+	}
+}
+
+func (s *selection) all() iter.Seq[*record] { return s.slice(0, s.len()) }
+
+// admits reports whether a row exists for this kind of query.
+func (p *plan) admits(r *record) bool {
+	return r.visible() && (p.all || r.deleted == nil && r.values["IsArchived"] != "true")
+}
+
+// everything selects a table as query does, or as queryAll.
+func (o *Org) everything(t *table, all bool) *selection {
+	return o.run(&plan{Query: &soql.Query{Limit: -1}, table: t, all: all})
+}
+
+func (o *Org) run(p *plan) *selection {
+	t := p.table
+	s, candidates := &selection{table: t}, t.rows
+	if ids := p.filter.pin("Id"); ids != nil && !t.ConstantID {
+		candidates = nil
+		for _, id := range ids.sortedMembers() {
+			candidates = append(candidates, t.get(id))
+		}
+	} else if found := o.span(t, p.filter); !found.empty() {
+		s.span = found
+	}
+	for _, r := range candidates {
+		wanted := p.admits(r) && o.matches(t, r, p.filter)
+		inSpan := r != nil && s.from < r.number && r.number <= s.to
+		if wanted && !inSpan {
+			s.list = append(s.list, r)
+		} else if inSpan && !wanted {
+			s.skip = append(s.skip, r.number-1)
+		}
+	}
+	slices.Sort(s.skip)
+	if s.exact && len(p.order) == 0 && p.Limit < 0 {
+		return s
+	}
+	// Where the span is already in the wanted order, LIMIT ends the scan.
+	enough := -1
+	if p.Limit >= 0 && (len(p.order) == 0 || len(p.order) == 1 && p.order[0].name() == "Id" && !p.OrderBy[0].Desc) {
+		enough = p.Limit
+	}
+	var rows []*record
+	for r := range s.slice(0, s.len()-len(s.list)) {
+		if len(rows) == enough {
+			break
+		}
+		if s.exact || o.matches(t, r, p.filter) {
+			rows = append(rows, r)
+		}
+	}
+	rows = append(rows, s.list...)
+	o.sort(p, rows)
+	if p.Limit >= 0 {
+		rows = rows[:min(len(rows), p.Limit)]
+	}
+	return &selection{table: t, list: rows}
+}
+
+func (o *Org) sort(p *plan, rows []*record) {
+	if len(p.order) == 0 {
+		return
+	}
+	slices.SortStableFunc(rows, func(a, b *record) int {
+		for i, key := range p.order {
+			x, y := o.read(p.table, a, key), o.read(p.table, b, key)
+			order, reverse := cmp.Compare(len(x), len(y)), p.OrderBy[i].NullsLast
+			if x != "" && y != "" {
+				order, reverse = compareValues(key.field.Type, x, y), p.OrderBy[i].Desc
+			}
+			if reverse {
+				order = -order
+			}
+			if order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+}
