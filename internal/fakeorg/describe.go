@@ -183,15 +183,20 @@ func (o *Org) readDescribe(path string) (*table, error) {
 		return nil, err
 	}
 	d := struct {
-		Name, Label, KeyPrefix              string
+		Name, Label                         string
+		KeyPrefix                           any // some tools save 012 as a number
 		Queryable, Replicateable, Mergeable bool
 		Fields                              []json.RawMessage
 	}{Name: strings.TrimSuffix(filepath.Base(path), ".json"), Queryable: true}
 	if err := json.Unmarshal(body, &d); err != nil {
 		return nil, err
 	}
+	prefix, _ := d.KeyPrefix.(string)
+	if len(prefix) != 3 {
+		prefix = ""
+	}
 	t := o.tables.newTable(Object{
-		Name: d.Name, Label: d.Label, KeyPrefix: d.KeyPrefix,
+		Name: d.Name, Label: d.Label, KeyPrefix: prefix,
 		NotQueryable: !d.Queryable, NotReplicateable: !d.Replicateable, Mergeable: d.Mergeable,
 	})
 	t.savedDescribe = body
