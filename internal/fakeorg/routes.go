@@ -104,7 +104,7 @@ func (o *Org) dispatch(c *call) reply {
 		return o.queryMore(c, args[0])
 	case is("GET", "tooling/query"):
 		return o.toolingQuery(c)
-	case is("POST", "composite"):
+	case is("POST", "composite"), is("POST", "tooling/composite"):
 		return o.composite(c)
 	case is("POST", "composite/sobjects"):
 		return o.writeCollection(c, o.newWriter("insert", nil), nil)
