@@ -90,6 +90,8 @@ type Field struct {
 	ExternalID, IDLookup     bool
 	Unique, CaseSensitive    bool
 	Encrypted                bool
+	Compound                 string // the field that this one is a part of, such as BillingAddress
+	Origin                   string // a parent's field only: its object and name there, such as User.Email
 }
 
 // A PicklistValue is one entry of a picklist.

@@ -1,0 +1,160 @@
+package describe
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/schema"
+)
+
+// A Catalog is what an org shows of the selected objects.
+type Catalog struct {
+	Objects []schema.Object  // the selection with its related objects, ordered by name, with settings applied
+	Skipped []Skip           // matched by a glob, but not readable
+	Gone    []string         // selected and locked, but no longer shown by the org
+	Failed  map[string]error // selected, but not described
+	Notes   []string         // settings that had no effect
+	Global  []Listing        // every object of the org, ordered by name
+
+	source   *config.Source
+	selector config.Selector
+	folder   string             // where the describes were saved; empty for a live org
+	listings map[string]Listing // by lower-case name
+	prefixes map[string]string  // lower-case name to key prefix
+
+	// Faults that the lock may excuse as drift.
+	absent   []config.Object // named objects that the folder lacks
+	misnamed []misnamed
+
+	unmatched map[string]error // by term of --select
+
+	describe func(ctx context.Context, name string) (*description, error) // nil when the org lacks the object
+	flights  singleflight.Group
+	cache    sync.Map
+}
+
+// A Skip is an object that was left out, and why.
+type Skip struct {
+	Object string `json:"object"`
+	Reason string `json:"reason"`
+}
+
+func newCatalog(source *config.Source, selector config.Selector) *Catalog {
+	return &Catalog{
+		Failed: map[string]error{}, source: source, selector: selector,
+		listings: map[string]Listing{}, prefixes: map[string]string{}, unmatched: map[string]error{},
+	}
+}
+
+// Named reports whether the config lists the object by name, rather than by a glob or a relation.
+func (c *Catalog) Named(object string) bool {
+	settings, listed := c.source.Settings(object)
+	return listed && !config.IsGlob(settings.Name)
+}
+
+// Lookup returns any object of the org as Salesforce describes it, with no settings applied, or nil when the org lacks it.
+// It is safe for concurrent use and describes an object once. The result is shared: do not change it.
+func (c *Catalog) Lookup(ctx context.Context, name string) (*schema.Object, error) {
+	d, err := c.lookup(ctx, name)
+	if d == nil {
+		return nil, err
+	}
+	return &d.Object, nil
+}
+
+func (c *Catalog) lookup(ctx context.Context, name string) (*description, error) {
+	listing, shown := c.listing(name)
+	if !shown {
+		return nil, nil
+	}
+	return c.describeOnce(ctx, listing.Name)
+}
+
+func (c *Catalog) describeOnce(ctx context.Context, name string) (*description, error) {
+	key := strings.ToLower(name)
+	d, err, _ := c.flights.Do(key, func() (any, error) {
+		if d, cached := c.cache.Load(key); cached {
+			return d, nil
+		}
+		d, err := c.describe(ctx, name)
+		if err == nil {
+			c.cache.Store(key, d)
+		}
+		return d, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d.(*description), nil
+}
+
+func (c *Catalog) listing(name string) (Listing, bool) {
+	listing, shown := c.listings[strings.ToLower(name)]
+	return listing, shown
+}
+
+func (c *Catalog) setGlobal(listings []Listing) {
+	for _, l := range listings {
+		if schema.IsIdentifier(l.Name) {
+			c.listings[strings.ToLower(l.Name)] = l
+		}
+	}
+	c.Global = slices.SortedFunc(maps.Values(c.listings), func(a, b Listing) int { return compareNames(a.Name, b.Name) })
+	c.addPrefixes(c.Global)
+}
+
+func (c *Catalog) addPrefixes(listings []Listing) {
+	for _, l := range listings {
+		if l.KeyPrefix != "" {
+			c.prefixes[strings.ToLower(l.Name)] = l.KeyPrefix
+		}
+	}
+}
+
+// keyPrefixes maps the Id prefixes of a lookup's targets to their names. A prefix that two targets share names neither.
+func (c *Catalog) keyPrefixes(targets []string) map[string]string {
+	prefixes := map[string]string{}
+	for _, target := range targets {
+		if prefix, known := c.prefixes[strings.ToLower(target)]; known {
+			if _, shared := prefixes[prefix]; shared {
+				target = ""
+			}
+			prefixes[prefix] = target
+		}
+	}
+	if maps.DeleteFunc(prefixes, func(_, target string) bool { return target == "" }); len(prefixes) == 0 {
+		return nil
+	}
+	return prefixes
+}
+
+// A nameSet holds names without regard to letter case.
+type nameSet map[string]bool
+
+func (s nameSet) has(name string) bool { return s[strings.ToLower(name)] }
+
+// add reports whether the name is new.
+func (s nameSet) add(name string) bool {
+	size := len(s)
+	s[strings.ToLower(name)] = true
+	return len(s) > size
+}
+
+func compareNames(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
+
+func compareObjects(a, b schema.Object) int { return compareNames(a.Name, b.Name) }
+
+// sideBySide calls do for each index at once, so that the client can send the requests together.
+func sideBySide(count int, do func(i int)) {
+	var group sync.WaitGroup
+	for i := range count {
+		group.Go(func() { do(i) })
+	}
+	group.Wait()
+}

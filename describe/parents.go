@@ -1,0 +1,107 @@
+package describe
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/suggest"
+)
+
+// SOQL reads only a few fields through a lookup with several targets: those of every record, and those of a person.
+var (
+	polymorphicFields = []string{"Id", "Name", "Alias", "Email", "FirstName", "IsActive", "LastName", "Phone", "Title", "Username"}
+	personObjects     = []string{"User", "Contact", "Lead"}
+)
+
+// parentField follows a path such as Account.Owner.Email and returns its end as a formula field of o.
+func (c *Catalog) parentField(ctx context.Context, o *schema.Object, path string) (schema.Field, *miss, error) {
+	steps := strings.Split(path, ".")
+	var names, labels []string
+	for i, step := range steps[:len(steps)-1] {
+		link, broken := relationship(o, step)
+		if broken != nil {
+			return schema.Field{}, broken, nil
+		}
+		var err error
+		if o, broken, err = c.parent(ctx, link, steps[i+1:]); o == nil {
+			return schema.Field{}, broken, err
+		}
+		names = append(names, link.Relationship)
+		labels = append(labels, strings.TrimSuffix(link.Label, " ID"))
+	}
+	end := o.Field(steps[len(steps)-1])
+	if end == nil {
+		return schema.Field{}, noSuchField(o, steps[len(steps)-1]), nil
+	}
+	if end.Status == schema.Excluded {
+		return schema.Field{}, notAColumn(o, end), nil
+	}
+	name := strings.Join(append(names, end.Name), ".")
+	return schema.Field{
+		Name: name, Formula: name, Calculated: true, Origin: o.Name + "." + end.Name,
+		Type: end.Type, SalesforceType: end.SalesforceType, Length: end.Length, Precision: end.Precision, Scale: end.Scale,
+		Label: strings.Join(append(labels, end.Label), ": "), Help: end.Help,
+		References: end.References, Picklist: end.Picklist, Restricted: end.Restricted,
+		Custom: end.Custom, Nillable: true, Encrypted: end.Encrypted, Compound: compoundPath(names, end.Compound),
+	}, nil, nil
+}
+
+func compoundPath(relationships []string, compound string) string {
+	if compound == "" {
+		return ""
+	}
+	return strings.Join(relationships, ".") + "." + compound
+}
+
+func relationship(o *schema.Object, name string) (*schema.Field, *miss) {
+	var names []string
+	for i := range o.Fields {
+		if f := &o.Fields[i]; f.Relationship != "" && len(f.References) > 0 {
+			if strings.EqualFold(f.Relationship, name) {
+				return f, nil
+			}
+			names = append(names, f.Relationship)
+		}
+	}
+	return nil, &miss{
+		cause:  fmt.Sprintf("%s has no relationship %s", o.Name, name),
+		hint:   suggest.Hint(name, names),
+		remedy: "Use a lookup's relationship name, such as Account for AccountId, or Invoice__r for Invoice__c",
+	}
+}
+
+// parent returns the target of a lookup in which the rest of a path goes on.
+func (c *Catalog) parent(ctx context.Context, link *schema.Field, rest []string) (*schema.Object, *miss, error) {
+	targets := link.References
+	if len(targets) > 1 {
+		if len(rest) > 1 || !containsName(polymorphicFields, rest[0]) {
+			return nil, &miss{
+				cause: fmt.Sprintf("%s can point to several objects, so %s cannot be read through it", link.Name, strings.Join(rest, ".")),
+				hint:  "Use one of: " + strings.Join(polymorphicFields, ", "),
+			}, nil
+		}
+		people := slices.DeleteFunc(slices.Clone(personObjects), func(name string) bool { return !slices.Contains(targets, name) })
+		targets = append(people, targets...)
+	}
+	var found *schema.Object
+	for _, target := range targets {
+		o, err := c.Lookup(ctx, target)
+		if err != nil || o != nil && o.Field(rest[0]) != nil {
+			return o, nil, err
+		}
+		if found == nil {
+			found = o
+		}
+	}
+	if found != nil {
+		return found, nil, nil
+	}
+	broken := &miss{cause: fmt.Sprintf("%s points to %s, which the org does not show", link.Name, targets[0]), remedy: "Give the user access to it"}
+	if c.folder != "" {
+		broken = &miss{cause: fmt.Sprintf("%s points to %s, which %s lacks", link.Name, targets[0], c.folder), remedy: "Save its describe there"}
+	}
+	return nil, broken, nil
+}

@@ -1,0 +1,236 @@
+// Package describe learns an org's schema, gives its tables and columns their names, and keeps both in the lock file.
+//
+// Fetch or FromDir gives a Catalog, and Resolve merges it with the lock. A name that the lock holds never moves.
+// Every object, field and column name that leaves the package is a plain identifier; a parent's field joins several with dots.
+package describe
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/schema"
+)
+
+// maxDescribeBytes is many times the describe of an object with all the fields that Salesforce allows.
+const maxDescribeBytes = 64 << 20
+
+// A Listing is an object's entry in the global describe.
+type Listing struct {
+	Name          string `json:"name"`
+	Label         string `json:"label"`
+	KeyPrefix     string `json:"keyPrefix"`
+	Custom        bool   `json:"custom"`
+	Queryable     bool   `json:"queryable"`
+	Replicateable bool   `json:"replicateable"`
+	Hidden        bool   `json:"deprecatedAndHidden"`
+	Associate     string `json:"associateEntityType"` // Share, Feed, History and the like, for another object's companion
+}
+
+// Unreadable says why the object's records cannot be read, or is empty when they can.
+func (l Listing) Unreadable() string {
+	switch {
+	case !l.Queryable:
+		return "Salesforce does not let it be queried"
+	case l.Hidden:
+		return "Salesforce has deprecated and hidden it"
+	}
+	return ""
+}
+
+// A response is an object's describe, a global describe, or the Salesforce CLI's envelope around one.
+type response struct {
+	Listing
+	Queryable *bool       `json:"queryable"` // absent from some saved describes
+	Fields    []wireField `json:"fields"`
+	Children  []child     `json:"childRelationships"`
+
+	Objects []Listing `json:"sobjects"`
+	Result  *response `json:"result"`
+}
+
+type child struct {
+	Object       string `json:"childSObject"`
+	Field        string `json:"field"`
+	Relationship string `json:"relationshipName"`
+}
+
+type wireField struct {
+	Name          string      `json:"name"`
+	Type          string      `json:"type"`
+	Label         string      `json:"label"`
+	Help          string      `json:"inlineHelpText"`
+	Calculated    bool        `json:"calculated"`
+	Formula       string      `json:"calculatedFormula"`
+	BlanksAsZero  bool        `json:"formulaTreatNullNumberAsZero"`
+	References    []string    `json:"referenceTo"`
+	Relationship  string      `json:"relationshipName"`
+	Picklist      []wireValue `json:"picklistValues"`
+	Restricted    bool        `json:"restrictedPicklist"`
+	Length        int         `json:"length"`
+	Precision     int         `json:"precision"`
+	Scale         int         `json:"scale"`
+	Custom        bool        `json:"custom"`
+	Nillable      bool        `json:"nillable"`
+	Createable    bool        `json:"createable"`
+	Updateable    bool        `json:"updateable"`
+	Filterable    bool        `json:"filterable"`
+	ExternalID    bool        `json:"externalId"`
+	IDLookup      bool        `json:"idLookup"`
+	Unique        bool        `json:"unique"`
+	CaseSensitive bool        `json:"caseSensitive"`
+	Encrypted     bool        `json:"encrypted"`
+	Compound      string      `json:"compoundFieldName"`
+}
+
+type wireValue schema.PicklistValue
+
+// UnmarshalJSON leaves an entry that is no object empty, as some tools save them.
+func (v *wireValue) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	return json.Unmarshal(data, (*schema.PicklistValue)(v))
+}
+
+// A description is an object as the org has it, before any setting applies.
+type description struct {
+	schema.Object
+	listing  Listing
+	children []child
+}
+
+// Parse reads the body of an object's describe.
+func Parse(body []byte) (schema.Object, error) {
+	d, err := parse(body)
+	if err != nil {
+		return schema.Object{}, err
+	}
+	return d.Object, nil
+}
+
+func parse(body []byte) (*description, error) {
+	r, err := decode(body)
+	if err != nil {
+		return nil, err
+	}
+	return r.description()
+}
+
+func decode(body []byte) (*response, error) {
+	if len(body) > maxDescribeBytes {
+		return nil, fmt.Errorf("the describe is larger than %d MB", maxDescribeBytes>>20)
+	}
+	var r response
+	err := json.Unmarshal(body, &r)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return nil, fmt.Errorf("not a describe: %s is a JSON %s", cmp.Or(mismatch.Field, "the whole"), mismatch.Value)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not valid JSON: %w", err)
+	}
+	return cmp.Or(r.Result, &r), nil
+}
+
+func (r *response) description() (*description, error) {
+	if r.Fields == nil {
+		return nil, errors.New("not a describe: it has no fields")
+	}
+	if !schema.IsIdentifier(r.Name) {
+		return nil, fmt.Errorf("%.80q is not the API name of an object", r.Name)
+	}
+	d := &description{listing: r.Listing, children: r.Children, Object: schema.Object{
+		Name: r.Name, Label: r.Label, KeyPrefix: r.KeyPrefix, Replicateable: r.Replicateable,
+		Fields: make([]schema.Field, len(r.Fields)),
+	}}
+	d.listing.Queryable = r.Queryable == nil || *r.Queryable
+	for i := range r.Fields {
+		if name := r.Fields[i].Name; !schema.IsIdentifier(name) {
+			return nil, fmt.Errorf("%s: %.80q is not the API name of a field", r.Name, name)
+		}
+		d.Fields[i] = r.Fields[i].field()
+	}
+	return d, checkFields(&d.Object)
+}
+
+func (w *wireField) field() schema.Field {
+	f := schema.Field{
+		Name: w.Name, Type: schema.Text, SalesforceType: w.Type, Label: w.Label, Help: w.Help,
+		Calculated: w.Calculated || w.Formula != "", Formula: w.Formula, BlanksAsZero: w.BlanksAsZero,
+		Relationship: w.Relationship, Picklist: picklist(w.Picklist), Restricted: w.Restricted,
+		Length: w.Length, Precision: w.Precision, Scale: w.Scale, Custom: w.Custom, Nillable: w.Nillable,
+		Createable: w.Createable, Updateable: w.Updateable, Filterable: w.Filterable,
+		ExternalID: w.ExternalID, IDLookup: w.IDLookup, Unique: w.Unique, CaseSensitive: w.CaseSensitive,
+		Encrypted: w.Encrypted, Compound: w.Compound,
+	}
+	if len(w.References) > 0 {
+		f.References = slices.Compact(slices.Sorted(slices.Values(w.References)))
+	}
+	switch strings.ToLower(w.Type) {
+	case "boolean":
+		f.Type = schema.Boolean
+	case "int", "long", "double", "currency", "percent":
+		f.Type = schema.Number
+		if w.Scale > 10 {
+			f.Type = schema.Precise
+		}
+	case "date":
+		f.Type = schema.Date
+	case "datetime":
+		f.Type = schema.Timestamp
+	case "time":
+		f.Type = schema.Time
+	case "address", "location", "base64":
+		f.Status = schema.Excluded
+	}
+	return f
+}
+
+// isWrapper reports whether the field is only a view over component fields.
+func isWrapper(f *schema.Field) bool {
+	return f != nil && (f.SalesforceType == "address" || f.SalesforceType == "location")
+}
+
+// picklist keeps each value once, in the org's order, and prefers its active entry.
+func picklist(entries []wireValue) []schema.PicklistValue {
+	var values []schema.PicklistValue
+	places := make(map[string]int, len(entries))
+	for _, entry := range entries {
+		entry.Label = cmp.Or(entry.Label, entry.Value)
+		switch at, seen := places[entry.Value]; {
+		case entry.Value == "":
+		case !seen:
+			places[entry.Value] = len(values)
+			values = append(values, schema.PicklistValue(entry))
+		case entry.Active && !values[at].Active:
+			values[at] = schema.PicklistValue(entry)
+		}
+	}
+	return values
+}
+
+// checkFields refuses names that would not be safe in SQL, SOQL or a path, and fields that come twice.
+func checkFields(o *schema.Object) error {
+	names := make(nameSet, len(o.Fields))
+	for i := range o.Fields {
+		f := &o.Fields[i]
+		if !schema.IsFieldPath(f.Name) {
+			return fmt.Errorf("%s: %.80q is not the API name of a field", o.Name, f.Name)
+		}
+		if !names.add(f.Name) {
+			return fmt.Errorf("%s: the field %s comes twice", o.Name, f.Name)
+		}
+		for _, target := range f.References {
+			if !schema.IsIdentifier(target) {
+				return fmt.Errorf("%s.%s: %.80q is not the API name of an object", o.Name, f.Name, target)
+			}
+		}
+		if f.Relationship != "" && !schema.IsIdentifier(f.Relationship) {
+			return fmt.Errorf("%s.%s: %.80q is not the name of a relationship", o.Name, f.Name, f.Relationship)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package describe
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/schema"
+)
+
+// maxTargets keeps a lookup such as WhatId, which can point to most objects, from bringing in the whole org.
+const maxTargets = 3
+
+// noise is what Salesforce hangs on nearly every object for its own features.
+var noise = []string{
+	"*Share", "*Feed", "*History", "*ChangeEvent", "*__Tag", "Feed*", "Flow*", "ProcessInstance*", "ProcessException",
+	"AIInsight*", "AIRecordInsight", "CollaborationGroupRecord", "ContentDistribution", "ContentDocumentLink",
+	"DuplicateRecordItem", "EntitySubscription", "NetworkActivityAudit", "NetworkUserHistoryRecent", "PendingServiceRouting",
+	"RecordAction", "TopicAssignment", "UserDefinedLabelAssignment", "*CleanInfo",
+}
+
+func isNoise(l Listing) bool {
+	return l.Associate != "" ||
+		!strings.HasSuffix(l.Name, "__c") && slices.ContainsFunc(noise, func(pattern string) bool { return config.Match(pattern, l.Name) })
+}
+
+// pickRelated returns the objects that include_related adds to those described so far.
+func (c *Catalog) pickRelated(ctx context.Context, locked *schema.Source) []pick {
+	walks := make([][]pick, len(c.Objects))
+	errs := make([]error, len(c.Objects))
+	sideBySide(len(c.Objects), func(i int) { walks[i], errs[i] = c.walk(ctx, c.Objects[i].Name) })
+
+	var reached []pick
+	var whole []schema.Object
+	for i, o := range c.Objects {
+		if errs[i] != nil {
+			c.Failed[o.Name] = fmt.Errorf("find the objects related to %s: %w", o.Name, errs[i])
+			continue
+		}
+		whole, reached = append(whole, o), append(reached, walks[i]...)
+	}
+	c.Objects = whole
+
+	// Once locked, a related object can also be selected by itself.
+	for i := range locked.Objects {
+		o := &locked.Objects[i]
+		if _, shown := c.listing(o.Name); shown && len(c.selector.Select) > 0 && c.wanted(o) && c.selector.Picks(o.Name, c.source.Defaults) {
+			reached = append(reached, pick{name: o.Name, reason: o.Reason})
+		}
+	}
+	seen := nameSet{}
+	return slices.DeleteFunc(reached, func(p pick) bool {
+		settings, listed := c.settings(p.name)
+		return listed || c.selector.Excludes(p.name, settings) || !seen.add(p.name)
+	})
+}
+
+// walk returns the objects within related_depth of root, nearest first.
+func (c *Catalog) walk(ctx context.Context, root string) ([]pick, error) {
+	settings, _ := c.settings(root)
+	if settings.IncludeRelated == "" {
+		return nil, nil
+	}
+	var reached []pick
+	seen := nameSet{strings.ToLower(root): true}
+	frontier := []pick{{name: root}}
+	for range settings.RelatedDepth {
+		described := make([]*description, len(frontier))
+		errs := make([]error, len(frontier))
+		sideBySide(len(frontier), func(i int) { described[i], errs[i] = c.lookup(ctx, frontier[i].name) })
+		frontier = nil
+		for i, d := range described {
+			if errs[i] != nil {
+				return nil, errs[i]
+			}
+			if d == nil {
+				continue
+			}
+			links := c.links(d, settings.IncludeRelated)
+			for _, name := range slices.Sorted(maps.Keys(links)) {
+				l, shown := c.listing(name)
+				if shown && l.Unreadable() == "" && !isNoise(l) && !c.source.ExcludesObject(name) && seen.add(name) {
+					frontier = append(frontier, pick{name: l.Name, reason: links[name]})
+				}
+			}
+		}
+		reached = append(reached, frontier...)
+	}
+	return reached, nil
+}
+
+// links maps each neighbour of d to the reason, which does not depend on the order of the describe.
+func (c *Catalog) links(d *description, direction string) map[string]string {
+	links := map[string]string{}
+	link := func(object, reason string) {
+		if other, linked := links[object]; !linked || reason < other {
+			links[object] = reason
+		}
+	}
+	settings, _ := c.settings(d.Name)
+	for i := range d.Fields {
+		if f := &d.Fields[i]; direction != "children" && len(f.References) <= maxTargets && !settings.Excludes(f.Name) {
+			for _, target := range f.References {
+				link(target, fmt.Sprintf("parent of %s through %[1]s.%s", d.Name, f.Name))
+			}
+		}
+	}
+	for _, child := range d.children {
+		// A relationship without a name is bookkeeping, such as every object's CreatedById on User.
+		if direction != "parents" && child.Relationship != "" {
+			link(child.Object, fmt.Sprintf("child of %s through %s.%s", d.Name, child.Object, child.Field))
+		}
+	}
+	return links
+}

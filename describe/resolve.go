@@ -1,0 +1,181 @@
+package describe
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/schema"
+)
+
+// ResolveOptions say how names are given.
+type ResolveOptions struct {
+	Naming    string // snake, fivetran or api; empty is snake
+	RenameAll bool   // give every table and column its name anew
+}
+
+// Resolve returns what the lock should hold now, and changes none of its arguments. locked may be nil.
+//
+// The objects of live keep all their attributes and gain names. A name in the config that neither the org
+// nor the lock knows is a *config.Error here, so call Resolve before reading any record.
+func Resolve(locked *schema.Source, live *Catalog, source *config.Source, opts ResolveOptions) (schema.Source, error) {
+	locked = cmp.Or(locked, &schema.Source{})
+	resolved := schema.Source{Name: source.Name, Naming: cmp.Or(opts.Naming, "snake")}
+	naming, known := rules[resolved.Naming]
+	if !known {
+		return schema.Source{}, fmt.Errorf("there is no naming rule %q", resolved.Naming)
+	}
+	if !opts.RenameAll {
+		if err := CheckNaming(locked, source, resolved.Naming); err != nil {
+			return schema.Source{}, err
+		}
+	}
+	if err := live.typo(locked); err != nil {
+		return schema.Source{}, err
+	}
+
+	before := make(map[string]*schema.Object, len(locked.Objects))
+	for i := range locked.Objects {
+		before[strings.ToLower(locked.Objects[i].Name)] = &locked.Objects[i]
+	}
+	resolved.Objects = make([]schema.Object, len(live.Objects))
+	inParallel(len(live.Objects), func(i int) {
+		old := cmp.Or(before[strings.ToLower(live.Objects[i].Name)], &schema.Object{})
+		settings, _ := source.Settings(live.Objects[i].Name)
+		o := live.merge(old, &live.Objects[i], settings)
+		// A field that turns up later must not take a name that the user has given another.
+		taken := nameSet{}
+		for field, column := range settings.Columns {
+			if f := old.Field(field); f != nil && f.Column != "" && !opts.RenameAll {
+				taken.add(column.Name)
+			}
+		}
+		naming.nameColumns(&o, opts.RenameAll, taken)
+		resolved.Objects[i] = o
+	})
+	for i := range live.Objects {
+		delete(before, strings.ToLower(live.Objects[i].Name))
+	}
+	for _, old := range before {
+		if o := *old; live.keeps(old) {
+			o.Removed = o.Removed || containsName(live.Gone, o.Name)
+			o.Documented, o.Fields = false, slices.Clone(o.Fields)
+			if opts.RenameAll {
+				naming.nameColumns(&o, true, nameSet{})
+			}
+			resolved.Objects = append(resolved.Objects, o)
+		}
+	}
+	slices.SortFunc(resolved.Objects, compareObjects)
+	naming.nameTables(resolved.Objects, opts.RenameAll)
+	return resolved, nil
+}
+
+// CheckNaming returns a config error when the lock's names were given by another rule than the config's.
+func CheckNaming(locked *schema.Source, source *config.Source, naming string) error {
+	if locked == nil || len(locked.Objects) == 0 || locked.Naming == naming {
+		return nil
+	}
+	return &config.Error{File: source.File, Message: fmt.Sprintf(
+		"dbt.naming is %s, but the lock file's names for %s follow %s\nRun `sf2dbt describe --rename-all` to rename every model and column, or set `naming: %[3]s`",
+		naming, source.Name, locked.Naming)}
+}
+
+// typo returns the first name of the config that the org lacks and the lock never knew.
+func (c *Catalog) typo(locked *schema.Source) error {
+	for _, entry := range c.absent {
+		if locked.Object(entry.Name) == nil {
+			return c.noSuchObject(entry)
+		}
+	}
+	for _, m := range c.misnamed {
+		if o := locked.Object(m.object); o == nil || o.Field(m.field) == nil {
+			return m.err
+		}
+	}
+	return nil
+}
+
+// keeps reports whether a locked object that was not described stays in the lock.
+func (c *Catalog) keeps(o *schema.Object) bool {
+	_, listed := c.settings(o.Name)
+	// Only a full view of the org can tell that no relation leads to an object any more.
+	unsure := c.folder != "" || len(c.Failed) > 0 || len(c.Gone) > 0
+	return listed || !c.selector.All() || unsure && c.wanted(o)
+}
+
+// merge returns a live object with the lock's names and order, and the fields that only the lock still has.
+func (c *Catalog) merge(old, live *schema.Object, settings config.Object) schema.Object {
+	o := *live
+	o.Table = old.Table
+	if o.Reason != "" && !c.selector.All() {
+		o.Reason = cmp.Or(old.Reason, o.Reason) // an unselected object may come first
+	}
+	fresh := make(map[string]*schema.Field, len(live.Fields))
+	for i := range live.Fields {
+		fresh[strings.ToLower(live.Fields[i].Name)] = &live.Fields[i]
+	}
+	o.Fields = make([]schema.Field, 0, len(live.Fields))
+	for i := range old.Fields {
+		was, key := &old.Fields[i], strings.ToLower(old.Fields[i].Name)
+		if now := fresh[key]; now != nil {
+			o.Fields = append(o.Fields, carryOver(was, *now, live.Documented))
+			delete(fresh, key)
+		} else if f, kept := c.vanished(*was, settings); kept {
+			o.Fields = append(o.Fields, f)
+		}
+	}
+	for i := range live.Fields {
+		if fresh[strings.ToLower(live.Fields[i].Name)] != nil {
+			o.Fields = append(o.Fields, live.Fields[i])
+		}
+	}
+	if at := slices.IndexFunc(o.Fields, func(f schema.Field) bool { return f.Name == schema.IDField }); at > 0 {
+		id := o.Fields[at]
+		copy(o.Fields[1:], o.Fields[:at])
+		o.Fields[0] = id
+	}
+	return o
+}
+
+func carryOver(was *schema.Field, f schema.Field, documented bool) schema.Field {
+	f.Column, f.TargetColumn = was.Column, was.TargetColumn
+	if !documented {
+		f.Description, f.Compliance, f.Classification = was.Description, was.Compliance, was.Classification
+	}
+	if len(was.KeyPrefixes) == 0 {
+		return f
+	}
+	// The lock may know prefixes that this describe does not, and a lookup left with one target keeps its column.
+	prefixes, told := map[string]string{}, nameSet{}
+	for _, target := range f.KeyPrefixes {
+		told.add(target)
+	}
+	for prefix, target := range was.KeyPrefixes {
+		if !told.has(target) && slices.Contains(f.References, target) {
+			prefixes[prefix] = target
+		}
+	}
+	maps.Copy(prefixes, f.KeyPrefixes)
+	if f.KeyPrefixes = prefixes; len(prefixes) == 0 {
+		f.KeyPrefixes = was.KeyPrefixes
+	}
+	return f
+}
+
+// vanished returns a locked field that the describe lacks, and whether the lock keeps it:
+// for its column's name, or to show that the config's mention of it is no typo.
+func (c *Catalog) vanished(f schema.Field, settings config.Object) (schema.Field, bool) {
+	switch fromParent := strings.Contains(f.Name, "."); {
+	case fromParent && !containsName(settings.ParentFields, f.Name):
+		f.Status = schema.Excluded
+	case fromParent && c.folder != "": // the folder may just lack the parent
+	default:
+		f.Status = schema.Removed
+	}
+	mentioned := slices.ContainsFunc(settings.Mentions, func(m config.Mention) bool { return strings.EqualFold(m.Field, f.Name) })
+	return f, f.Column != "" || mentioned
+}

@@ -1,0 +1,136 @@
+package describe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/suggest"
+)
+
+// perUserFields depend on who asks, and change with no stamp.
+var perUserFields = []string{"LastViewedDate", "LastReferencedDate", "IsPriorityRecord", "MayEdit"}
+
+// A shape is an object with its settings applied.
+type shape struct {
+	schema.Object
+	misnamed []misnamed
+	notes    []string
+}
+
+// A misnamed is a setting's field that the object lacks: a typo, unless the lock knows it.
+type misnamed struct {
+	object, field string // field is empty when nothing can excuse it
+	err           error
+}
+
+func (c *Catalog) applySettings(ctx context.Context, d *description) (*shape, error) {
+	settings, _ := c.settings(d.Name)
+	s := &shape{Object: d.Object}
+	s.Fields = slices.Clone(d.Fields)
+
+	brokenPaths := map[string]*miss{}
+	for _, path := range settings.ParentFields {
+		f, broken, err := c.parentField(ctx, &d.Object, path)
+		switch {
+		case err != nil:
+			return nil, err
+		case broken != nil:
+			brokenPaths[strings.ToLower(path)] = broken
+		case s.Field(f.Name) == nil:
+			s.Fields = append(s.Fields, f)
+		}
+	}
+	for i := range s.Fields {
+		f := &s.Fields[i]
+		if len(f.References) > 1 {
+			f.KeyPrefixes = c.keyPrefixes(f.References)
+		}
+		if leftOut(&d.Object, f, settings) && !d.Essential(f.Name) {
+			f.Status = schema.Excluded
+		}
+	}
+	if c.Named(d.Name) {
+		for _, m := range settings.Mentions {
+			c.checkMention(s, m, brokenPaths[strings.ToLower(m.Field)])
+		}
+	}
+	return s, nil
+}
+
+func leftOut(o *schema.Object, f *schema.Field, settings config.Object) bool {
+	if settings.Excludes(f.Name) {
+		return true
+	}
+	// Whoever excludes an address means its street and city.
+	if f.Compound != "" && (config.Object{ExcludeFields: settings.ExcludeFields}).Excludes(f.Compound) && isWrapper(o.Field(f.Compound)) {
+		return true
+	}
+	if !slices.Contains(perUserFields, f.Name) {
+		return false
+	}
+	_, hasColumn := settings.Columns[strings.ToLower(f.Name)]
+	return !hasColumn && !containsName(settings.IncludeFields, f.Name) && !containsName(settings.RefreshFields, f.Name)
+}
+
+// A miss says why a name leads to no field.
+type miss struct {
+	cause  string
+	hint   string // empty when no name is close
+	remedy string
+}
+
+func noSuchField(o *schema.Object, name string) *miss {
+	names := make([]string, len(o.Fields))
+	for i := range o.Fields {
+		names[i] = o.Fields[i].Name
+	}
+	return &miss{
+		cause:  fmt.Sprintf("%s has no field %s", o.Name, name),
+		hint:   suggest.Hint(name, names),
+		remedy: "Check its API name, and that field-level security lets the user read it",
+	}
+}
+
+func notAColumn(o *schema.Object, f *schema.Field) *miss {
+	var parts []string
+	for i := range o.Fields {
+		if o.Fields[i].Compound == f.Name {
+			parts = append(parts, o.Fields[i].Name)
+		}
+	}
+	m := &miss{cause: fmt.Sprintf("%s.%s is of type %s, which does not land as a column", o.Name, f.Name, f.SalesforceType), remedy: "Remove it"}
+	if len(parts) > 0 {
+		m.hint = "Name its parts: " + strings.Join(parts, ", ")
+	}
+	return m
+}
+
+func (c *Catalog) checkMention(s *shape, m config.Mention, broken *miss) {
+	excluding := m.Key == "exclude_fields"
+	fault := misnamed{object: s.Name, field: m.Field}
+	switch f := s.Field(m.Field); {
+	case config.IsGlob(m.Field):
+		return
+	case isWrapper(f) && !excluding:
+		broken, fault.field = notAColumn(&s.Object, f), ""
+	case f != nil:
+		return
+	case broken == nil:
+		broken = noSuchField(&s.Object, m.Field)
+	}
+	if broken.hint == "" && (excluding || m.Shared) {
+		s.notes = append(s.notes, m.Key+": "+broken.cause)
+		return
+	}
+	fault.err = &config.Error{File: c.source.File, Line: m.Line, Message: m.Key + ": " + broken.cause + "\n" + cmp.Or(broken.hint, broken.remedy)}
+	s.misnamed = append(s.misnamed, fault)
+}
+
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
+}
