@@ -1,0 +1,52 @@
+package generator
+
+import (
+	"cmp"
+
+	"sf2dbt/internal/schema"
+)
+
+// fivetranModel is what the templates of compat: fivetran get.
+type fivetranModel struct {
+	model
+	Schema      string // a Jinja expression
+	SchemaModel string // the model that creates the schema, once, before any view goes into it
+	Table       string
+	Staging     string
+}
+
+func (s *source) fivetranModel(suffix string) *fivetranModel {
+	name := cmp.Or(s.cfg.DBT.CompatSchema.Raw, s.Name)
+	if s.cfg.DBT.CompatSchema.IsSet() && s.settings.Org != "" && s.Name != s.cfg.DBT.SourceName {
+		name += "_" + s.settings.Org
+	}
+	return &fivetranModel{
+		model:  model{Name: "fivetran_" + s.Name + suffix, Source: s.Name, Dialect: s.dialect},
+		Schema: envVarExpression(name), SchemaModel: "fivetran_" + s.Name,
+	}
+}
+
+func (s *source) fivetranSchemaFiles() ([]file, error) {
+	v := s.fivetranModel("")
+	v.Description = "Creates the schema that holds views under Fivetran's table names."
+	v.Config = map[string]any{"tags": []string{"fivetran_compat"}}
+	v.Columns = []column{own("schema_name", "varchar", "The schema's name.")}
+	return s.modelFiles(s.path("fivetran/"+v.Name), owner{source: s.Name}, "fivetran_schema.sql", &v.model, v)
+}
+
+func (m *staging) fivetranFiles() ([]file, error) {
+	s := m.source
+	v := s.fivetranModel("_" + m.Object.Table)
+	v.Table, v.Staging = m.Object.Table, m.Name
+	v.Description = m.title() + " as Fivetran names it. Also published as the view `" + v.Table + "` in dbt.compat_schema."
+	v.Config = inherited(m.config)
+	v.Config["tags"] = []string{"fivetran_compat"}
+	for _, c := range m.columns {
+		v.Columns = append(v.Columns, m.documented(c))
+	}
+	v.Columns = append(v.Columns,
+		own("_fivetran_synced", s.dialect.Type(schema.Timestamp), "When this version was stored, in UTC.").from("_load_time"),
+		own("_fivetran_deleted", "boolean", deletedColumn.Description).from(schema.DeletedColumn),
+		own("_fivetran_active", "boolean", "Always true, since the view holds only each record's newest version.").from("true"))
+	return s.modelFiles(s.path("fivetran/"+v.Name), m.owner(), "fivetran.sql", &v.model, v)
+}

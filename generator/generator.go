@@ -1,0 +1,129 @@
+// Package generator turns Salesforce field metadata into dbt models, their YAML and macros.
+//
+// Generate reads nothing but the user's templates. Equal metadata and config yield equal bytes,
+// so a diff in the output means that the org, the config or a template changed.
+// Only Plan.Apply and Eject write, and neither touches a file that sf2dbt did not write.
+package generator
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/dialect"
+	"sf2dbt/internal/schema"
+)
+
+// Output is a project's generated files, in memory.
+type Output struct {
+	// Notes say what the config asks for and the lock file lacks, so that no file was made for it.
+	Notes []string
+
+	files   []file
+	project *project
+	partial bool // a selection is in force, so nothing is stale
+}
+
+// A project is the config and the lock file, resolved into models.
+type project struct {
+	*renderer
+	cfg     *config.Config
+	dialect dialect.Dialect
+	sources []*source
+	missing []string // the config's sources that the lock file lacks
+}
+
+// A job renders the files of one model, or a few that belong together.
+type job func() ([]file, error)
+
+// Generate renders the files for the objects that sel picks, and those that all objects share.
+// locked holds the lock file's sources; those that the config does not name are ignored.
+func Generate(cfg *config.Config, locked []schema.Source, sel config.Selector) (*Output, error) {
+	r, err := newRenderer(cfg.DBT.TemplatesDir)
+	if err != nil {
+		return nil, err
+	}
+	p := &project{renderer: r, cfg: cfg, dialect: dialect.Dialect(cfg.Warehouse.Type)}
+	out := &Output{project: p, partial: !sel.All()}
+	for i := range cfg.Sources {
+		settings := &cfg.Sources[i]
+		at := slices.IndexFunc(locked, func(s schema.Source) bool { return s.Name == settings.Name })
+		if at < 0 {
+			p.missing = append(p.missing, settings.Name)
+			out.Notes = append(out.Notes, fmt.Sprintf("the lock file lacks the source %s, so its models are left as they are", settings.Name))
+			continue
+		}
+		s, err := p.resolve(settings, &locked[at], sel)
+		if err != nil {
+			return nil, err
+		}
+		p.sources = append(p.sources, s)
+		out.Notes = append(out.Notes, s.notes()...)
+	}
+	if len(p.sources) == 0 {
+		return nil, fmt.Errorf("the lock file has no source %s\nRun `sf2dbt describe`", strings.Join(p.missing, " or "))
+	}
+
+	jobs := []job{p.macroFiles}
+	for _, s := range p.sources {
+		jobs = append(jobs, s.jobs()...)
+	}
+	jobs = append(jobs, p.unionJobs()...)
+	rendered := make([][]file, len(jobs))
+	if err := inParallel(len(jobs), func(i int) (err error) {
+		rendered[i], err = jobs[i]()
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	out.files = slices.Concat(rendered...)
+	return out, checkModelNames(out.files)
+}
+
+// configName is how headers name the config, which tells its files from those of another config in the project.
+func (p *project) configName() string {
+	name, err := filepath.Rel(p.cfg.DBT.ProjectDir, p.cfg.Path)
+	if err != nil {
+		name = filepath.Base(p.cfg.Path)
+	}
+	return filepath.ToSlash(name)
+}
+
+// checkModelNames refuses two models of one name: dbt would, and a warehouse ignores letter case.
+func checkModelNames(files []file) error {
+	seen := make(map[string]owner, len(files))
+	for _, f := range files {
+		name, isSQL := strings.CutSuffix(strings.ToLower(filepath.Base(f.name)), ".sql")
+		if f.root != modelRoot || !isSQL {
+			continue
+		}
+		if other, taken := seen[name]; taken {
+			return fmt.Errorf("%s and %s would both be the model %s\nChange a source_name in sf2dbt.yml, or an object's table in the lock file", other, f.owner, name)
+		}
+		seen[name] = f.owner
+	}
+	return nil
+}
+
+// inParallel calls do for 0 to n-1, and returns the first error in that order.
+func inParallel(n int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	errs := make([]error, n)
+	for i := range n {
+		group.Go(func() error {
+			errs[i] = do(i)
+			return errs[i]
+		})
+	}
+	if group.Wait() == nil {
+		return nil
+	}
+	return cmp.Or(errs...)
+}

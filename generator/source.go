@@ -1,0 +1,205 @@
+package generator
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/dialect"
+	"sf2dbt/internal/schema"
+)
+
+// A source is one org's staging models.
+type source struct {
+	*project
+	Name   string
+	Models []*staging
+
+	settings *config.Source
+	byObject map[string]*staging // by lower-case API name
+	tables   map[string]bool     // the objects' lower-case table names
+}
+
+func (p *project) resolve(settings *config.Source, locked *schema.Source, sel config.Selector) (*source, error) {
+	s := &source{project: p, Name: settings.Name, settings: settings, byObject: map[string]*staging{}, tables: map[string]bool{}}
+	for i := range locked.Objects {
+		o := &locked.Objects[i]
+		rules, listed := settings.Settings(o.Name)
+		// With no objects: list, the lock file alone says what there is, as after `describe --from`.
+		if !listed && o.Reason == "" && len(settings.Objects) > 0 {
+			continue
+		}
+		m := &staging{Name: s.modelName(o.Table), Object: o, source: s, settings: rules, picked: sel.Picks(o.Name, rules)}
+		s.Models = append(s.Models, m)
+		s.byObject[strings.ToLower(o.Name)] = m
+		s.tables[strings.ToLower(o.Table)] = true
+	}
+	return s, inParallel(len(s.Models), func(i int) error { return s.Models[i].resolve() })
+}
+
+func (s *source) modelName(table string) string { return "stg_" + s.Name + "_" + table }
+
+// extraName names a model that stands for no object. An object of the same name, such as AccountHistory,
+// keeps it, and this model takes a second underscore.
+func (s *source) extraName(prefix, word string) string {
+	if s.tables[strings.ToLower(prefix+word)] {
+		return s.modelName(prefix + "_" + word)
+	}
+	return s.modelName(prefix + word)
+}
+
+func (s *source) path(name string) string { return path.Join("staging", s.Name, name) }
+
+func (s *source) notes() []string {
+	var notes []string
+	for _, o := range s.settings.Objects {
+		if o.Required && !config.IsGlob(o.Name) && s.byObject[strings.ToLower(o.Name)] == nil {
+			notes = append(notes, fmt.Sprintf("the lock file lacks %s in %s, so it has no model; run `sf2dbt describe`", o.Name, s.Name))
+		}
+	}
+	return notes
+}
+
+func (s *source) jobs() []job {
+	jobs := []job{s.overviewFiles, s.picklistFiles, func() ([]file, error) { return s.sourcesFiles(nil) }}
+	if s.hasFiles() {
+		jobs = append(jobs, s.fileListFiles)
+	}
+	compat := s.cfg.DBT.Compat == "fivetran"
+	if compat {
+		jobs = append(jobs, s.fivetranSchemaFiles)
+	}
+	for _, m := range s.Models {
+		if !m.picked {
+			continue
+		}
+		jobs = append(jobs, m.files)
+		if m.settings.History {
+			jobs = append(jobs, m.historyFiles)
+		}
+		if compat {
+			jobs = append(jobs, m.fivetranFiles)
+		}
+	}
+	return jobs
+}
+
+func (s *source) hasFiles() bool {
+	return slices.ContainsFunc(s.Models, func(m *staging) bool { return m.settings.Files })
+}
+
+// identifier returns Jinja for a name of the config, in the letter case that the warehouse stores.
+func (p *project) identifier(v config.Value) string {
+	return withEnvVars(v.Raw, p.dialect.Fold, " | "+p.dialect.Pick("lower", "upper"))
+}
+
+// database is empty where the raw schema is in the database of dbt's target.
+func (p *project) database() string {
+	if p.dialect == dialect.DuckDB {
+		return ""
+	}
+	return p.identifier(p.cfg.Warehouse.Database)
+}
+
+// sourcesFiles renders the dbt source. leftovers are tables that only models from an earlier run still read.
+func (s *source) sourcesFiles(leftovers []string) ([]file, error) {
+	type table struct {
+		Name, Description string
+		Synced            bool
+	}
+	var tables []table
+	for _, m := range s.Models {
+		tables = append(tables, table{m.Object.Name, "Every stored version of each " + m.title() + " record.", !m.Object.Removed})
+	}
+	tables = append(tables,
+		table{Name: "sf_meta_fields", Description: "A row per Salesforce field, with its type, label and picklist values."},
+		table{Name: "sf_sync_state", Description: "A row per object, with the times of its last sync and reconcile."},
+		table{Name: "sf_sync_jobs", Description: "A row per object per run, with its status and counts."})
+	if s.hasFiles() {
+		tables = append(tables, table{Name: "sf_files", Description: "A row per downloaded file."})
+	}
+	for _, name := range leftovers {
+		if !slices.ContainsFunc(tables, func(t table) bool { return t.Name == name }) {
+			tables = append(tables, table{Name: name, Description: "No longer in sf2dbt.yml."})
+		}
+	}
+	f, err := s.file(modelRoot, s.path("_"+s.Name+"__sources.yml"), owner{source: s.Name}, "sources.yml", map[string]any{
+		"Name": s.Name, "Dialect": s.dialect, "Database": s.database(), "Schema": s.identifier(s.settings.Schema), "Tables": tables,
+	})
+	return []file{f}, err
+}
+
+func (s *source) overviewFiles() ([]file, error) {
+	f, err := s.file(docsRoot, s.path("_"+s.Name+"__overview.md"), owner{source: s.Name}, "overview.md", s)
+	return []file{f}, err
+}
+
+// A link is a lookup between two synced objects.
+type link struct{ Parent, Child, Field string }
+
+// Links returns the model's lookups, without the two audit fields that every object has.
+func (m *staging) Links() []link {
+	var links []link
+	for _, c := range m.columns {
+		if c.Status == schema.Removed || c.Name == "CreatedById" || c.Name == "LastModifiedById" {
+			continue
+		}
+		for _, target := range c.References {
+			if parent := m.source.byObject[strings.ToLower(target)]; parent != nil {
+				links = append(links, link{parent.Object.Name, m.Object.Name, c.Name})
+			}
+		}
+	}
+	return links
+}
+
+// Parents returns the synced objects that the model looks up, as Markdown.
+func (m *staging) Parents() []string {
+	var parents []string
+	for _, l := range m.Links() {
+		parents = append(parents, "`"+l.Parent+"`")
+	}
+	slices.Sort(parents)
+	return slices.Compact(parents)
+}
+
+func (s *source) picklistFiles() ([]file, error) {
+	return s.sharedModel("picklist_values", "", "One row per picklist value of a synced field, with the label that Salesforce shows for it.", []column{
+		own("object_name", "varchar", "The object's API name."),
+		own("field_name", "varchar", "The field's API name."),
+		own("value", "varchar", "The value as records hold it."),
+		own("label", "varchar", "The value as users see it."),
+		own("is_active", "boolean", "Whether users can still choose the value."),
+	})
+}
+
+func (s *source) fileListFiles() ([]file, error) {
+	return s.sharedModel("files", "sf_files", "One row per file downloaded from Salesforce.", []column{
+		own("object_name", "varchar", "The API name of the object that holds the file."),
+		own("record_id", "varchar", "The Id of the record that holds the file."),
+		own("field_name", "varchar", "The API name of the field that holds the file."),
+		own("path", "varchar", "Where the file is stored."),
+		own("size", "bigint", "The file's size in bytes."),
+		own("content_type", "varchar", "The file's media type."),
+		own("checksum", "varchar", "The checksum of the file's bytes."),
+		own("downloaded_at", s.dialect.Type(schema.Timestamp), "When the file was downloaded, in UTC."),
+	})
+}
+
+// sharedModel renders a model over one of sf2dbt's own tables, from the template of the same name.
+func (s *source) sharedModel(name, table, description string, columns []column) ([]file, error) {
+	m := &model{Name: s.extraName("", name), Source: s.Name, Dialect: s.dialect, Description: description, Columns: columns}
+	m.Config = inherited(dbtConfig(s.settings.Defaults))
+	return s.modelFiles(s.path(m.Name), owner{s.Name, table}, name+".sql", m, m)
+}
+
+// title names the object for people: its label, then its API name where that differs.
+func (m *staging) title() string {
+	if label := cmp.Or(m.Object.Label, m.Object.Name); label != m.Object.Name {
+		return jinjaText(label) + " (" + m.Object.Name + ")"
+	}
+	return m.Object.Name
+}

@@ -1,0 +1,232 @@
+package generator
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/dialect"
+	"sf2dbt/internal/schema"
+)
+
+// A staging is an object's staging model.
+type staging struct {
+	Name   string
+	Object *schema.Object
+
+	source       *source
+	settings     config.Object
+	picked       bool
+	columns      []schema.Column
+	key          string // the Id's column, or _id where the Id does not identify a record
+	materialized string
+	config       map[string]any
+}
+
+// recordModel is what the templates that read raw records get.
+type recordModel struct {
+	model
+	Object                *schema.Object
+	Materialized, Deletes string
+	Structure             string   // DuckDB only: the select item that parses a record
+	Removed               []string // fields whose last values are kept
+	Signature             string
+}
+
+func (m *staging) resolve() (err error) {
+	if m.columns, err = m.Object.Columns(m.settings); err != nil {
+		return err
+	}
+	m.key = "_id"
+	if id := m.column(schema.IDField); id != nil && hasUsableID(m.Object) {
+		m.key = id.Alias
+	}
+	if err := m.checkNames(); err != nil {
+		return err
+	}
+	return m.resolveConfig()
+}
+
+// hasUsableID is false for catalog, external and big objects, where rows can share one Id.
+func hasUsableID(o *schema.Object) bool {
+	stamped := o.Field("SystemModstamp") != nil || o.Field("LastModifiedDate") != nil || o.Field("CreatedDate") != nil
+	return o.Field(schema.DurableField) == nil && !strings.HasSuffix(o.Name, "__x") && !strings.HasSuffix(o.Name, "__b") &&
+		(stamped || o.KeyPrefix != "")
+}
+
+// checkNames makes sure of what lets names stand unquoted in SQL, Jinja and paths.
+func (m *staging) checkNames() error {
+	refuse := func(name string) error {
+		return fmt.Errorf("%.80q in the lock file is not a usable name\nUse letters, digits and underscores, or run `sf2dbt describe`", name)
+	}
+	for _, name := range []string{m.Object.Name, m.Name} {
+		if !schema.IsIdentifier(name) {
+			return refuse(name)
+		}
+	}
+	for _, c := range m.columns {
+		switch {
+		case !schema.IsFieldPath(c.Name):
+			return refuse(c.Name)
+		case !schema.IsIdentifier(c.Alias):
+			return refuse(c.Alias)
+		case c.TargetColumn != "" && !schema.IsIdentifier(c.TargetColumn):
+			return refuse(c.TargetColumn)
+		}
+	}
+	return nil
+}
+
+func (m *staging) resolveConfig() error {
+	refuse := func(message string) error {
+		return &config.Error{File: m.source.cfg.Path, Line: m.settings.Line, Message: m.Object.Name + ": " + message}
+	}
+	m.config, m.materialized = dbtConfig(m.settings), m.settings.Materialized
+	if value, set := m.config["materialized"]; set {
+		if m.materialized, _ = value.(string); !slices.Contains([]string{"incremental", "table", "view"}, m.materialized) {
+			return refuse(fmt.Sprintf("config.materialized is %v\nUse incremental, table or view", value))
+		}
+		delete(m.config, "materialized")
+	}
+	for _, key := range []string{"unique_key", "incremental_strategy", "on_schema_change", "incremental_predicates", "predicates", "merge_update_columns", "merge_exclude_columns"} {
+		if _, set := m.config[key]; set {
+			return refuse("config." + key + " would let the model differ from Salesforce\nRemove it; sf2dbt decides how changes are merged")
+		}
+	}
+	if _, set := m.config["contract"]; m.settings.Contracts && !set {
+		m.config["contract"] = map[string]any{"enforced": true}
+	}
+	return nil
+}
+
+// column finds the column of a field that the org still has, or returns nil.
+func (m *staging) column(field string) *schema.Column {
+	for i := range m.columns {
+		if c := &m.columns[i]; c.Name == field && c.Status != schema.Removed {
+			return c
+		}
+	}
+	return nil
+}
+
+func (m *staging) owner() owner { return owner{m.source.Name, m.Object.Name} }
+
+// recordModel returns the columns that come from a record. With lastValues, a removed field
+// shows the last value that it held, and not that of the version at hand.
+func (m *staging) recordModel(name string, lastValues bool) *recordModel {
+	d := m.source.dialect
+	r := &recordModel{
+		model:  model{Name: name, Source: m.source.Name, Dialect: d, Columns: make([]column, 0, len(m.columns)+12)},
+		Object: m.Object, Materialized: m.materialized, Deletes: m.settings.Deletes,
+	}
+	var keys strings.Builder
+	flagged := false
+	for _, c := range m.columns {
+		text := d.Text(c.Name)
+		switch {
+		case c.Name == schema.DeletedField:
+			flagged = flagged || strings.EqualFold(c.Alias, schema.DeletedColumn)
+			r.Columns = append(r.Columns, m.documented(c).from("_deleted"))
+			continue
+		case c.Status == schema.Removed && lastValues:
+			r.Removed = append(r.Removed, c.Name)
+			text = "last_" + strconv.Itoa(len(r.Removed))
+		case d == dialect.DuckDB:
+			write(&keys, `            "`, c.Name, "\": \"varchar\",\n")
+		}
+		r.Columns = append(r.Columns, m.documented(c).from(d.Cast(text, c)))
+		if c.TargetColumn != "" {
+			r.Columns = append(r.Columns, targetColumn(c).from(targetObject(d, text, c.KeyPrefixes)))
+		}
+	}
+	if !flagged {
+		r.Columns = append(r.Columns, deletedColumn.from("_deleted"))
+	}
+	if keys.Len() > 0 {
+		// DuckDB allows the last comma, which keeps a new field's diff to its own line.
+		r.Structure = dialect.ParseRecord("'{\n" + keys.String() + "        }'")
+	}
+	r.Columns = append(r.Columns, loadColumns(d)...)
+	return r
+}
+
+var deletedColumn = own(schema.DeletedColumn, "boolean", "Whether the record is deleted in Salesforce, or has left the synced rows.")
+
+func loadColumns(d dialect.Dialect) []column {
+	return []column{
+		own("_id", "varchar", "The record's key: its Id, or a stand-in where Salesforce gives no usable one."),
+		own("_load_id", "bigint", "The load that stored this version. Later loads have higher numbers."),
+		own("_load_time", d.Type(schema.Timestamp), "When this version was stored, in UTC."),
+	}
+}
+
+func targetColumn(c schema.Column) column {
+	return own(c.TargetColumn, "varchar", "The API name of the object that "+c.Name+" points to.")
+}
+
+// targetObject returns SQL that names the object of an Id by its first three characters.
+func targetObject(d dialect.Dialect, id string, prefixes map[string]string) string {
+	if len(prefixes) == 0 {
+		return "cast(null as varchar)"
+	}
+	var b strings.Builder
+	write(&b, "case left(", id, ", 3)")
+	for _, prefix := range slices.Sorted(maps.Keys(prefixes)) {
+		write(&b, "\n            when ", jinjaText(d.Literal(prefix)), " then ", jinjaText(d.Literal(prefixes[prefix])))
+	}
+	b.WriteString("\n        end")
+	return b.String()
+}
+
+func (m *staging) files() ([]file, error) {
+	r := m.recordModel(m.Name, true)
+	r.Description, r.Config = cmp.Or(m.settings.Description, m.description()), m.config
+	r.Columns = append(r.Columns, own("_signature", "varchar", "Tells an incremental build whether it can continue this table."))
+	if err := m.addTests(r.Columns); err != nil {
+		return nil, err
+	}
+	// The signature is a hash of the SQL itself, so that it follows the user's templates too.
+	unsigned, err := m.source.render("staging.sql", r)
+	if err != nil {
+		return nil, err
+	}
+	r.Signature = digest(unsigned, 12)
+	return m.source.modelFiles(m.source.path(m.Name), m.owner(), "staging.sql", &r.model, r)
+}
+
+func (m *staging) description() string {
+	text := "One row per " + m.title() + " record. "
+	if m.settings.Deletes == "hard" {
+		text += "Deleted records are left out."
+	} else {
+		text += "Deleted records stay, with is_deleted true."
+	}
+	if m.settings.Where.IsSet() {
+		text += " Only records that match the object's `where` in sf2dbt.yml are synced."
+	}
+	if m.Object.Removed {
+		text += " The object is no longer in Salesforce; these are its last known records."
+	}
+	return text
+}
+
+func (m *staging) historyFiles() ([]file, error) {
+	r := m.recordModel(m.source.extraName(m.Object.Table+"_", "history"), false)
+	r.Description = "One row per stored version of each " + m.title() + " record. A version holds from valid_from until just before valid_to."
+	r.Config = inherited(m.config)
+	if contract, set := m.config["contract"]; set {
+		r.Config["contract"] = contract
+	}
+	timestamp := r.Dialect.Type(schema.Timestamp)
+	r.Columns = append(r.Columns,
+		own("_version", "bigint", "The version's place among those of its record, from 1."),
+		own("_reason", "varchar", "Why the version was stored, such as changed, formula, backfill or purged."),
+		own("valid_from", timestamp, "When the version began, in UTC: Salesforce's stamp for an edit, and the load time for a change that moved no stamp."),
+		own("valid_to", timestamp, "When the next version began, in UTC. NULL for the newest version."),
+		own("is_current", "boolean", "Whether this is the record's newest version.").from("valid_to is null"))
+	return m.source.modelFiles(m.source.path(r.Name), m.owner(), "history.sql", &r.model, r)
+}

@@ -1,0 +1,77 @@
+package dialect
+
+import (
+	"strconv"
+	"strings"
+
+	"sf2dbt/internal/schema"
+)
+
+// ParseRecord returns the select item that Text reads from. structure is SQL for JSON text
+// that maps each field's name to "varchar". It is DuckDB's way to parse a record once; Snowflake needs none.
+func ParseRecord(structure string) string {
+	return "json_transform(record, " + structure + ") as fields"
+}
+
+// Text returns SQL for a field's value as text. On DuckDB it needs ParseRecord in the query below.
+func (d Dialect) Text(field string) string {
+	if d == Snowflake {
+		return `record:"` + strings.ReplaceAll(field, `"`, `""`) + `"::varchar`
+	}
+	return "fields[" + d.Literal(field) + "]"
+}
+
+// Cast returns SQL that gives text the type of a column. Text that does not fit reads as NULL,
+// since old versions of a record can hold a value of the field's earlier type.
+func (d Dialect) Cast(text string, c schema.Column) string {
+	sqlType := d.ColumnType(c)
+	if sqlType == "varchar" {
+		return text
+	}
+	if d == Snowflake && sqlType == d.Type(c.Type) {
+		// Explicit formats, and no offset, keep the session's settings out of it. Records are in UTC.
+		switch c.Type {
+		case schema.Timestamp:
+			return "try_to_timestamp_ntz(left(" + text + `, 23), 'YYYY-MM-DD"T"HH24:MI:SS.FF3')`
+		case schema.Date:
+			return "try_to_date(" + text + ", 'YYYY-MM-DD')"
+		case schema.Time:
+			return "try_to_time(" + text + ", 'HH24:MI:SS.FF3')"
+		}
+	}
+	return "try_cast(" + text + " as " + sqlType + ")"
+}
+
+// SelectTyped returns a query that reads the column "record" of relation through the casts that models use.
+// relation is SQL: a quoted table, or a query in parentheses.
+func (d Dialect) SelectTyped(relation string, columns []schema.Column) string {
+	items, keys := make([]string, len(columns)), make([]string, len(columns))
+	for i, c := range columns {
+		items[i] = d.Cast(d.Text(c.Name), c) + " as " + d.Quote(c.Alias)
+		keys[i] = strconv.Quote(c.Name) + `: "varchar"`
+	}
+	if d == DuckDB {
+		relation = "(select " + ParseRecord(d.Literal("{"+strings.Join(keys, ", ")+"}")) + " from " + relation + ")"
+	}
+	return "select " + strings.Join(items, ", ") + " from " + relation
+}
+
+// AsText returns SQL that shows a value of a logical type as text, the same in every session.
+func (d Dialect) AsText(value string, t schema.Type) string {
+	text := "cast(" + value + " as varchar)"
+	switch t {
+	case schema.Text:
+		return value
+	case schema.Number, schema.Precise:
+		return "rtrim(rtrim(" + text + ", '0'), '.')"
+	case schema.Timestamp:
+		return d.Pick("strftime("+value+", '%Y-%m-%d %H:%M:%S.%g')", "to_varchar("+value+", 'YYYY-MM-DD HH24:MI:SS.FF3')")
+	case schema.Date:
+		return d.Pick(text, "to_varchar("+value+", 'YYYY-MM-DD')")
+	case schema.Time:
+		return d.Pick("strftime(date '1970-01-01' + "+value+", '%H:%M:%S.%g')",
+			"to_varchar(timestamp_ntz_from_parts(date_from_parts(1970, 1, 1), "+value+"), 'HH24:MI:SS.FF3')")
+	default:
+		return text
+	}
+}
