@@ -29,7 +29,7 @@ func (p *project) resolve(settings *config.Source, locked *schema.Source, sel co
 		o := &locked.Objects[i]
 		rules, listed := settings.Settings(o.Name)
 		// With no objects: list, the lock file alone says what there is, as after `describe --from`.
-		if !listed && o.Reason == "" && len(settings.Objects) > 0 {
+		if !listed && o.Reason == "" && len(settings.Objects) > 0 || settings.ExcludesObject(o.Name) {
 			continue
 		}
 		m := &staging{Name: s.modelName(o.Table), Object: o, source: s, settings: rules, picked: sel.Picks(o.Name, rules)}
