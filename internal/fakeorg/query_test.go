@@ -113,3 +113,29 @@ func TestBulkChunksAndLocators(t *testing.T) {
 	equal(t, "another version", c.get("/services/data/v60.0"+job+"/results").status, 409)
 	equal(t, "compound", c.createJob("SELECT BillingAddress FROM Account").code(), "API_ERROR")
 }
+
+func TestCompoundsAndPolymorphicParents(t *testing.T) {
+	c := crm(t)
+	c.AddField("Account", Field{Name: "Geo__c", Type: "location"})
+	id := c.Insert("Account", Row{"Name": "Acme", "Geo__Latitude__s": "1.5"})
+	c.Insert("Task", Row{"WhatId": id})
+	_, rest, _ := strings.Cut(string(c.soql("SELECT BillingAddress, Geo__c FROM Account").body), `"},`)
+	equal(t, "compounds", rest, `"BillingAddress":null,"Geo__c":{"latitude":1.5,"longitude":null}}]}`)
+	equal(t, "polymorphic", c.download(c.job("SELECT What.Type, What.Name FROM Task"), ""), [][]string{{"Account", "Acme"}})
+}
+
+func TestAwkwardObjects(t *testing.T) {
+	c := crm(t)
+	c.Define(Object{Name: "Catalog", Stamp: NoStamp, NoIsDeleted: true, ConstantID: true, DurableID: true, NoBulk: true},
+		Object{Name: "AccountHistory", Stamp: CreatedDate, BulkTimeoutRows: 1, UnloggedDeletes: true})
+	ids := c.Fill("Catalog", 2, 1)
+	c.Delete("Catalog", ids[0])
+	equal(t, "catalog rows", c.Rows("Catalog"), []Row{{"Id": ConstantID, "DurableId": "Catalog." + ids[1][:15]}})
+	equal(t, "Bulk", c.createJob("SELECT Id FROM Catalog").code(), "INVALIDENTITY")
+	ids = c.Fill("AccountHistory", 3, 1)
+	c.Delete("AccountHistory", ids[0])
+	equal(t, "log", c.deletedSince("AccountHistory", c.Now().Add(-day)).object()["deletedRecords"], any([]any{}))
+	equal(t, "stamp", c.soql("SELECT LastModifiedDate FROM AccountHistory").code(), "INVALID_FIELD")
+	equal(t, "timeout", c.get(c.job("SELECT CreatedDate FROM AccountHistory")).object()["state"], "Failed")
+	equal(t, "record count", string(c.get("/limits/recordCount?sObjects=Catalog,AccountHistory").body), `{"sObjects":[{"count":1,"name":"Catalog"}]}`)
+}
