@@ -103,7 +103,10 @@ func (c *Catalog) typo(locked *schema.Source) error {
 func (c *Catalog) keeps(o *schema.Object) bool {
 	_, listed := c.settings(o.Name)
 	// Only a full view of the org can tell that no relation leads to an object any more.
-	unsure := c.folder != "" || len(c.Failed) > 0 || len(c.Gone) > 0
+	unsure := c.folder != "" || len(c.Failed) > 0 || slices.ContainsFunc(c.Gone, func(gone string) bool {
+		settings, listed := c.settings(gone)
+		return gone == o.Name || listed && settings.IncludeRelated != ""
+	})
 	return listed || !c.selector.All() || unsure && c.wanted(o)
 }
 

@@ -76,7 +76,7 @@ func (c *Catalog) pickListed(locked *schema.Source) ([]pick, error) {
 		switch settings, listed := c.settings(l.Name); {
 		case !listed || !c.selector.Picks(l.Name, settings):
 		case l.Unreadable() != "":
-			c.refuse(l.Name, l.Unreadable())
+			c.refuse(l.Name, l.Unreadable(), locked)
 		default:
 			picks = append(picks, pick{name: l.Name})
 		}
@@ -84,11 +84,14 @@ func (c *Catalog) pickListed(locked *schema.Source) ([]pick, error) {
 	return picks, nil
 }
 
-// refuse fails an object that the config names, and skips any other.
-func (c *Catalog) refuse(object, reason string) {
-	if c.Named(object) {
+// refuse skips an object only when nobody can be counting on it: it is neither locked nor named.
+func (c *Catalog) refuse(object, reason string, locked *schema.Source) {
+	switch old := locked.Object(object); {
+	case old != nil:
+		c.Gone = append(c.Gone, old.Name)
+	case c.Named(object):
 		c.Failed[object] = fmt.Errorf("%s cannot be read: %s\nRemove it from objects:, or give the user access to it", object, reason)
-	} else {
+	default:
 		c.Skipped = append(c.Skipped, Skip{Object: object, Reason: reason})
 	}
 }
@@ -106,12 +109,10 @@ func (c *Catalog) add(ctx context.Context, picks []pick, locked *schema.Source) 
 		switch s := shapes[i]; {
 		case errs[i] != nil:
 			c.Failed[p.name] = errs[i]
-		case s == nil && locked.Object(p.name) != nil:
-			c.Gone = append(c.Gone, p.name)
 		case s == nil:
-			c.refuse(p.name, "Salesforce lists it but does not describe it")
+			c.refuse(p.name, "Salesforce lists it but does not describe it", locked)
 		case !slices.ContainsFunc(s.Fields, func(f schema.Field) bool { return f.Status == schema.Synced }):
-			c.refuse(p.name, "it has no field to read")
+			c.refuse(p.name, "it has no field to read", locked)
 		default:
 			s.Reason = p.reason
 			c.Objects = append(c.Objects, s.Object)

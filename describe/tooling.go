@@ -1,0 +1,118 @@
+package describe
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+)
+
+// A definition is what the Tooling API tells of a field.
+type definition struct {
+	Name           string `json:"QualifiedApiName"`
+	Description    string `json:"Description"`
+	Compliance     string `json:"ComplianceGroup"`
+	Classification string `json:"SecurityClassification"`
+}
+
+// Document reads each field's description and data classification from the Tooling API, and sets Documented.
+// An object whose definitions the user may not read stays as it was, and the note says so.
+// It costs a query for each object, and for each parent that parent_fields reads.
+func Document(ctx context.Context, client *salesforce.Client, objects []*schema.Object) (note string, err error) {
+	needed := map[string]bool{}
+	for _, o := range objects {
+		for i := range o.Fields {
+			object, _ := origin(o, &o.Fields[i])
+			needed[object] = true
+		}
+	}
+	names := slices.Sorted(maps.Keys(needed))
+	results, errs := make([]map[string]definition, len(names)), make([]error, len(names))
+	sideBySide(len(names), func(i int) { results[i], errs[i] = readDefinitions(ctx, client, names[i]) })
+
+	definitions := map[string]map[string]definition{}
+	cause := "it lists no fields"
+	for i, name := range names {
+		definitions[name] = results[i]
+		if errs[i] == nil {
+			continue
+		}
+		refusal, refused := errors.AsType[*salesforce.Error](errs[i])
+		if !refused || refusal.Status >= http.StatusInternalServerError || errors.Is(errs[i], salesforce.ErrBudget) {
+			return "", fmt.Errorf("read the field definitions of %s: %w", name, errs[i])
+		}
+		cause, _, _ = strings.Cut(refusal.Error(), "\n")
+	}
+	var left []string
+	for _, o := range objects {
+		if !document(o, definitions) {
+			left = append(left, o.Name)
+		}
+	}
+	if len(left) == 0 {
+		return "", nil
+	}
+	if len(left) > 3 {
+		left = append(left[:3], fmt.Sprintf("and %d more", len(left)-3))
+	}
+	return fmt.Sprintf("field descriptions and data classification stay as they were for %s, since the Tooling API does not give them (%s). "+
+		`The user may need the "View Setup and Configuration" permission`, strings.Join(left, ", "), cause), nil
+}
+
+// origin returns the object and name under which a field is defined.
+func origin(o *schema.Object, f *schema.Field) (object, field string) {
+	if object, field, fromParent := strings.Cut(f.Origin, "."); fromParent {
+		return object, field
+	}
+	return o.Name, f.Name
+}
+
+func readDefinitions(ctx context.Context, client *salesforce.Client, object string) (map[string]definition, error) {
+	definitions := map[string]definition{}
+	page, err := client.Tooling(ctx, "SELECT QualifiedApiName, Description, ComplianceGroup, SecurityClassification "+
+		"FROM FieldDefinition WHERE EntityDefinition.QualifiedApiName = "+salesforce.Quote(object))
+	for ; err == nil; page, err = client.More(ctx, page.Next) {
+		var records []definition
+		if err := json.Unmarshal(page.Records, &records); err != nil {
+			return nil, err
+		}
+		for _, record := range records {
+			definitions[strings.ToLower(record.Name)] = record
+		}
+		if page.Done {
+			return definitions, nil
+		}
+	}
+	return nil, err
+}
+
+// document fills in all of an object's fields, or none.
+func document(o *schema.Object, definitions map[string]map[string]definition) bool {
+	for i := range o.Fields {
+		if object, _ := origin(o, &o.Fields[i]); len(definitions[object]) == 0 {
+			return false
+		}
+	}
+	for i := range o.Fields {
+		f := &o.Fields[i]
+		if f.Status == schema.Removed {
+			continue
+		}
+		object, field := origin(o, f)
+		d, listed := definitions[object][strings.ToLower(field)]
+		if !listed { // Salesforce classifies an address or a name as a whole
+			d = definitions[object][strings.ToLower(f.Compound[strings.LastIndex(f.Compound, ".")+1:])]
+		}
+		f.Description, f.Classification = d.Description, d.Classification
+		f.Compliance = slices.Sorted(strings.FieldsFuncSeq(d.Compliance, func(c rune) bool { return c == ';' }))
+	}
+	o.Documented = true
+	return true
+}
