@@ -1,0 +1,105 @@
+package snowflake
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/snowflakedb/gosnowflake/v2"
+)
+
+// Snowflake's error numbers.
+const (
+	noWarehouse       = 606
+	lockTimedOut      = 625
+	notAuthorized     = 2003
+	cannotOperate     = 2043
+	lacksPrivileges   = 3001
+	warehouseHeld     = 90064
+	overQuota         = 90073
+	wrongCredentials  = 390100
+	badJWT            = 390144
+	roleNotGranted    = 390186
+	roleNotFound      = 390189
+	defaultNotFound   = 390201
+	badOAuthToken     = 390303
+	expiredOAuthToken = 390318
+	addressRefused    = 390422
+	noNetworkPolicy   = 390432
+	badAccessToken    = 394400
+)
+
+func number(err error) int {
+	if failure, ok := errors.AsType[*gosnowflake.SnowflakeError](err); ok {
+		return failure.Number
+	}
+	return 0
+}
+
+// Denied reports whether a statement failed for want of a grant. Snowflake says the same of an object that does not exist.
+func Denied(err error) bool {
+	n := number(err)
+	return n == notAuthorized || n == cannotOperate || n == lacksPrivileges || n == noWarehouse
+}
+
+var deniedDatabase = regexp.MustCompile(`(?i)\bdatabase '[^']+' does not exist`)
+
+// Explain implements warehouse.Driver.
+func (v *Driver) Explain(err error) error {
+	s, remedy := v.settings, ""
+	switch n := number(err); {
+	case n == noWarehouse && s.Warehouse == "":
+		remedy = "Set warehouse.warehouse in sf2dbt.yml, since the user has no default warehouse"
+	case n == noWarehouse:
+		remedy = "Check warehouse.warehouse, or have an administrator run: " + s.grant("USAGE", "WAREHOUSE", s.Warehouse)
+	case n == warehouseHeld || n == overQuota:
+		remedy = "Resume the warehouse and turn on its AUTO_RESUME, or raise the quota of its resource monitor"
+	case n == lockTimedOut:
+		remedy = "Another session holds a table in an open transaction: find it with SHOW LOCKS, end it, and run again"
+	case Denied(err):
+		remedy = "Run `sf2dbt doctor`, which prints the GRANT that is missing"
+		if deniedDatabase.MatchString(err.Error()) {
+			remedy = "Check warehouse.database, or have an administrator run: " + s.grant("USAGE", "DATABASE", s.Database)
+		}
+	default:
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, remedy)
+}
+
+func (s Settings) grant(privilege, kind, name string) string {
+	return fmt.Sprintf("GRANT %s ON %s %s TO ROLE %s;", privilege, kind, strings.ToUpper(name), cmp.Or(strings.ToUpper(s.Role), "<role>"))
+}
+
+// explainLogin does not wrap the error, whose text may repeat a secret.
+func (s Settings) explainLogin(err error) error {
+	remedy := "Check warehouse.account, the sign-in and your network (docs/snowflake.md)"
+	switch number(err) {
+	case wrongCredentials:
+		remedy = "Check warehouse.user and its password or token. A service user cannot sign in by password: use a key pair (docs/snowflake.md)"
+	case badJWT:
+		remedy = "Check warehouse.account, warehouse.user and this machine's clock, and that the key is registered: ALTER USER " +
+			strings.ToUpper(s.User) + " SET RSA_PUBLIC_KEY = '<public key>';"
+	case badOAuthToken, expiredOAuthToken, badAccessToken:
+		remedy = "Get a new token, and set warehouse.authenticator to its kind: oauth or programmatic_access_token"
+	case addressRefused, noNetworkPolicy:
+		remedy = "Have an administrator put the user under a network policy that allows this machine's address"
+	case roleNotGranted, roleNotFound:
+		remedy = fmt.Sprintf("Check warehouse.role, or have an administrator run: GRANT ROLE %s TO USER %s;", strings.ToUpper(s.Role), strings.ToUpper(s.User))
+	case defaultNotFound:
+		key, name := "database", s.Database
+		if strings.Contains(strings.ToLower(err.Error()), "warehouse") {
+			key, name = "warehouse", s.Warehouse
+		}
+		remedy = "Check warehouse." + key + ", or have an administrator run: " + s.grant("USAGE", strings.ToUpper(key), name)
+	}
+	cause := err.Error()
+	for _, secret := range []string{s.Password, s.Token} {
+		if secret != "" {
+			cause = strings.ReplaceAll(cause, secret, "[hidden]")
+		}
+	}
+	return fmt.Errorf("sign in to Snowflake account %s as %s: %s\n%s", s.Account, cmp.Or(s.User, "the token's user"), cause, remedy)
+}
