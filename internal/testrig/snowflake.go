@@ -7,14 +7,18 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/snowflakedb/gosnowflake/v2"
+
+	"sf2dbt/internal/warehouse/snowflake"
 )
 
 // Snowflake is a running stand-in (rig/snowrig), empty at the start.
@@ -60,6 +64,30 @@ func (s *Snowflake) Config(database string) gosnowflake.Config {
 		Host: s.Host, Port: s.Port, Protocol: "http",
 		Params: map[string]*string{"CLIENT_TELEMETRY_ENABLED": new("false")},
 	}
+}
+
+// Settings returns the same sign-in for sf2dbt's own driver.
+func (s *Snowflake) Settings(database string) snowflake.Settings {
+	return snowflake.Settings{
+		Account: "test", User: "test", Authenticator: snowflake.Password, Password: "test", Database: database, Warehouse: "test", Role: "test",
+		Host: s.Host, Port: s.Port, Protocol: "http",
+	}
+}
+
+// WarehouseYAML returns the warehouse: block of an sf2dbt.yml for this stand-in.
+func (s *Snowflake) WarehouseYAML(database string) string {
+	return fmt.Sprintf(`warehouse:
+  type: snowflake
+  account: test
+  user: test
+  password: test
+  role: test
+  warehouse: test
+  database: %q
+  host: %s
+  port: %d
+  protocol: http
+`, database, s.Host, s.Port)
 }
 
 // Open connects with the real Go driver until the test ends.
@@ -178,13 +206,20 @@ func (s *Snowflake) call(method, name string, body any) []byte {
 	return answer
 }
 
+var namesAndValues = regexp.MustCompile(`(?s)(--[^\n]*|/\*.*?\*/)|('@?)(?:[^'\\]|\\.|'')*'|(")[^"]*"|\d{4,}`)
+
 // ParseSnowflake fails the test for each statement that sqlfluff's Snowflake dialect cannot parse.
 func ParseSnowflake(t testing.TB, statements []string) {
 	t.Helper()
 	if len(statements) == 0 {
 		t.Fatal("no statements to parse")
 	}
-	input, err := json.Marshal(slices.Compact(slices.Sorted(slices.Values(statements))))
+	// sqlfluff is slow, and one statement can stand for all that differ from it only in names and values.
+	shapes := map[string]string{}
+	for _, statement := range statements {
+		shapes[namesAndValues.ReplaceAllString(statement, "$1$2$3")] = statement
+	}
+	input, err := json.Marshal(slices.Sorted(maps.Values(shapes)))
 	must(t, err)
 	cmd := exec.CommandContext(t.Context(), Python(t), rigPath(t, "parse_snowflake.py"))
 	cmd.Env = Env()

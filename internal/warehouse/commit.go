@@ -104,12 +104,12 @@ func (w *Warehouse) inserts(ctx context.Context, conn *sql.Conn, object string, 
 			return nil, w.failure(ctx, err)
 		}
 		// An equal version has the same stamp, so loads before the first that holds such a stamp need no reading.
-		queries = append(queries, fmt.Sprintf(`%s from %s as i where not exists (select 1 from (
+		queries = append(queries, fmt.Sprintf(`%s from %s as i left join (
   select r._id from %s as r inner join (select _id, _deleted, hash(record) as digest from %[2]s as f) as n on r._id = n._id
   where r._load_id >= (select min(_load_id) from %[3]s where _modstamp is null or _modstamp >= (select min(_modstamp) from %[2]s as m))
   group by r._id
   having max(r._load_id) = max(case when r._deleted = n._deleted and hash(r.record) = n.digest then r._load_id end)
-) as same where same._id = i._id)`, columns("i._deleted"), incoming, raw))
+) as same on same._id = i._id where same._id is null`, columns("i._deleted"), incoming, raw))
 	}
 	return queries, nil
 }

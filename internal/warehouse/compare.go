@@ -69,10 +69,11 @@ func (c *Comparison) Close(ctx context.Context) {
 }
 
 // digest hashes the compared part of a record.
-func (c *Comparison) digest(record string, ignore []string) string {
+func (c *Comparison) digest() string {
+	const record = "record"
 	switch {
 	case c.scope.Complete:
-		return "hash(" + c.w.without(record, ignore) + ")"
+		return "hash(" + c.w.without(record, c.scope.Ignore) + ")"
 	case len(c.scope.Fields) == 0:
 		return "0"
 	}
@@ -94,7 +95,7 @@ func (c *Comparison) Add(ctx context.Context, files []*File) error {
 	if c.scope.Keep {
 		columns += ", file_name, row_number, record"
 	}
-	_, err = c.w.Exec(ctx, c.conn, fmt.Sprintf("insert into %s (%s, digest) select %[2]s, %s from %s as i", c.given, columns, c.digest("record", nil), incoming))
+	_, err = c.w.Exec(ctx, c.conn, fmt.Sprintf("insert into %s (%s, digest) select %[2]s, %s from %s as i", c.given, columns, c.digest(), incoming))
 	return err
 }
 
@@ -122,7 +123,7 @@ select _id, _load_id, kind, row_number() over (partition by kind order by _load_
     qualify row_number() over (partition by _id order by _load_id desc) = 1
   ) as s on g._id = s._id
 ) as classed where kind is not null`,
-		c.differences, Missing, Extra, Outdated, Drifted, c.seen(), c.digest("record", c.scope.Ignore), c.w.Table(c.object)))
+		c.differences, Missing, Extra, Outdated, Drifted, c.seen(), c.digest(), c.w.Table(c.object)))
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,7 @@ func (w *Warehouse) Holding(fields []string) Removal {
 
 // Erasure selects every version of the Ids. Removing it also bars them from being stored again.
 func (w *Warehouse) Erasure(ids []string) Removal {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
 	r := Removal{erased: ids, visible: true}
 	for chunk := range slices.Chunk(ids, idsPerStatement) {
 		r.filters = append(r.filters, "r._id in "+w.List(chunk))

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -60,9 +61,10 @@ func (w *Warehouse) without(record string, keys []string) string {
 	if len(keys) == 0 {
 		return record
 	}
-	nulls := join(keys, func(key string) string { return `"` + key + `":null` })
+	// DuckDB's JSON functions would respell numbers and escapes, and records are compared as text. A record is flat.
+	pair := `,"(?:` + strings.Join(each(keys, regexp.QuoteMeta), "|") + `)":(?:"(?:[^"\\]|\\.)*"|[^,}]*)`
 	return w.Dialect.Pick(
-		"json_merge_patch("+record+", "+w.Dialect.Literal("{"+nulls+"}")+")",
+		fmt.Sprintf("('{' || ltrim(regexp_replace(',' || substr(%s::varchar, 2), %s, '', 'g'), ','))::json", record, w.Dialect.Literal(pair)),
 		"object_delete("+record+", "+join(keys, w.Dialect.Literal)+")::variant")
 }
 

@@ -83,11 +83,13 @@ func (w *Warehouse) Prepare(ctx context.Context, objects []string, more ...Defin
 	if exists, _ := w.Has(ctx, lockTable); !exists && !w.Driver.Exclusive() {
 		statements = append(statements, "create table if not exists "+w.Table(lockTable)+" as select "+w.now()+" as taken_at")
 	}
-	if len(statements) == 0 {
-		return nil
+	if len(statements) > 0 {
+		if err := w.createSchema(ctx); err != nil {
+			return err
+		}
 	}
-	if err := w.createSchema(ctx); err != nil {
-		return err
+	if err := w.Driver.CreateStage(ctx, w.Place); err != nil || len(statements) == 0 {
+		return w.failure(ctx, err)
 	}
 	err := w.WithConn(ctx, func(conn *sql.Conn) error { return w.execAll(ctx, conn, statements) })
 	w.mu.Lock()
@@ -104,8 +106,5 @@ func (w *Warehouse) createSchema(ctx context.Context) error {
 	if err == nil && len(found) == 0 {
 		_, err = w.Exec(ctx, w.Driver.DB(), "create schema if not exists "+d.Quote(database, w.Place.Schema))
 	}
-	if err != nil {
-		return err
-	}
-	return w.failure(ctx, w.Driver.CreateStage(ctx, w.Place))
+	return err
 }

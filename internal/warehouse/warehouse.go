@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"strings"
@@ -18,7 +19,11 @@ import (
 	"sf2dbt/internal/dialect"
 )
 
-const runTimeLayout = "20060102t150405"
+const (
+	runTimeLayout = "20060102t150405"
+	// rollbackTime is how long a cancelled transaction may take to end.
+	rollbackTime = time.Second
+)
 
 // A Warehouse is one run's view of one org's schema. It is safe for concurrent use.
 type Warehouse struct {
@@ -37,9 +42,9 @@ type Warehouse struct {
 }
 
 // New returns a Warehouse that writes staged files in workDir. It sends no statement.
-func New(driver Driver, place Place, workDir string) *Warehouse {
+func New(v Driver, place Place, workDir string) *Warehouse {
 	return &Warehouse{
-		Driver: driver, Dialect: driver.Dialect(), Place: place, workDir: workDir,
+		Driver: v, Dialect: v.Dialect(), Place: place, workDir: workDir,
 		RunID:    time.Now().UTC().Format(runTimeLayout) + "_" + strings.ToLower(rand.Text()[:8]),
 		uploaded: map[string]bool{},
 	}
@@ -105,17 +110,28 @@ func (w *Warehouse) WithConn(ctx context.Context, work func(*sql.Conn) error) er
 }
 
 // Transact commits what work does, or rolls it back if work fails.
+// A session whose transaction may still be open is closed, so that no later commit can keep half of the work.
 func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Executor) error) error {
-	// The Snowflake driver cannot roll back once the transaction's own context is cancelled.
-	tx, err := conn.BeginTx(context.WithoutCancel(ctx), nil)
+	// The Snowflake driver cannot roll back once the transaction's own context is cancelled, so that one ends a little later.
+	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(rollbackTime, end) })()
+	discard := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
+
+	tx, err := conn.BeginTx(lasting, nil)
+	if err == nil {
+		if err := work(tx); err != nil {
+			if tx.Rollback() != nil {
+				discard()
+			}
+			return err
+		}
+		err = tx.Commit()
+	}
 	if err != nil {
-		return w.failure(ctx, err)
+		discard()
 	}
-	if err := work(tx); err != nil {
-		_ = tx.Rollback()
-		return err
-	}
-	return w.failure(ctx, tx.Commit())
+	return w.failure(ctx, err)
 }
 
 // alone runs statements in one transaction that no other run's call of alone overlaps.

@@ -28,9 +28,13 @@ def install() -> None:
 
 
 def put(original: Original, node: Expr, *args: Any) -> Expr:
-    if isinstance(node, exp.Put):  # '@stage/path' may be in quotes
-        node.set("target", exp.var(node.args["target"].name.strip("'")))
-    return original(node, *args)
+    if not isinstance(node, exp.Put):
+        return original(node, *args)
+    node.set("target", exp.var(node.args["target"].name.strip("'")))  # '@stage/path' may be in quotes
+    answer = original(node, *args)
+    # fakesnow reads the path as a URL, which ends at a ? or a #.
+    answer.args["put_stage_data"]["src_locations"] = [node.name.removeprefix("file://")]
+    return answer
 
 
 def copy_source(original: Original, copy: exp.Copy) -> str:

@@ -1,0 +1,78 @@
+package warehouse_test
+
+import (
+	"slices"
+
+	"sf2dbt/internal/warehouse"
+)
+
+type differences map[warehouse.Kind][]string
+
+// compare adds the records in two parts, and checks the differences. The caller closes the Comparison.
+func (f *fixture) compare(scope warehouse.Scope, want differences, records ...rec) *warehouse.Comparison {
+	f.Helper()
+	c := got(f.w.Compare(f.ctx, object, scope))
+	half := len(records) / 2
+	must(f, c.Add(f.ctx, f.files(records[:half]...)))
+	must(f, c.Add(f.ctx, f.files(records[half:]...)))
+	found := differences{}
+	for kind, n := range got(c.Finish(f.ctx)) {
+		must(f, c.IDs(f.ctx, kind, func(ids []string) error { found[kind] = append(found[kind], ids...); return nil }))
+		slices.Sort(found[kind])
+		f.equal("count of "+string(kind), int64(len(found[kind])), n)
+	}
+	f.equal("differences", found, want)
+	return c
+}
+
+func compareScopes(f *fixture) {
+	f.start()
+	f.load(1, live("same", 1, `{"A":"old"}`))
+	const odd = `{"A":"\u001f/é","N":0.00000001}`
+	f.load(10, live("same", 2, odd), live("stamp", 1, ""), live("bin", 1, ""), live("extra", 1, ""), gone("purged", 1, ""), live("unstamped", 0, ""),
+		live("moved", 1, `{"A":"x"}`), live("digit", 1, `{"A":1234567890123.45}`), live("other", 1, `{"N":1}`), live("wider", 1, `{"A":0.00000001,"Old":"x"}`))
+	org := []rec{live("same", 2, odd), live("stamp", 2, ""), gone("bin", 1, ""), live("new", 1, ""), live("unstamped", 0, ""),
+		live("moved", 1, `{"B":"x"}`), live("digit", 1, `{"A":1234567890123.46}`), live("other", 1, `{"N":2}`), live("wider", 1, `{"A":0.00000001}`)}
+	with := func(drifted ...string) differences {
+		want := differences{warehouse.Missing: {"new"}, warehouse.Outdated: {"bin", "stamp"}, warehouse.Extra: {"extra"}}
+		if drifted != nil {
+			want[warehouse.Drifted] = drifted
+		}
+		return want
+	}
+	f.compare(warehouse.Scope{}, with(), org...).Close(f.ctx)
+	f.compare(warehouse.Scope{Fields: []string{"A", "B"}}, with("digit", "moved"), org...).Close(f.ctx)
+	f.compare(warehouse.Scope{Complete: true}, with("digit", "moved", "other", "wider"), org...).Close(f.ctx)
+
+	whole := warehouse.Scope{Complete: true, Ignore: []string{"Old"}, Keep: true}
+	c := f.compare(whole, with("digit", "moved", "other"), org...)
+	f.commit(6, warehouse.Batch{Reason: "reconcile", Snapshot: c})
+	c.Close(f.ctx)
+	f.compare(whole, differences{warehouse.Extra: {"extra"}}, org...).Close(f.ctx)
+	f.compare(warehouse.Scope{}, differences{warehouse.Extra: {"digit", "extra", "moved", "new", "other", "same", "stamp", "unstamped", "wider"}}).Close(f.ctx)
+}
+
+func compareNumbered(f *fixture) {
+	f.start()
+	scope, twin := warehouse.Scope{Complete: true, Keep: true, Numbered: true}, live("h", 0, `{"A":1}`)
+	c := f.compare(scope, differences{warehouse.Missing: {"h", "h-2", "h-3"}}, twin, twin, twin)
+	f.commit(3, warehouse.Batch{Reason: "initial", Snapshot: c})
+	c.Close(f.ctx)
+	f.compare(scope, differences{warehouse.Extra: {"h-3"}}, twin, twin).Close(f.ctx)
+}
+
+func patches(f *fixture) {
+	f.start()
+	f.load(2, live("a", 1, `{"Account.Name":"oldest"}`), live("b", 1, `{"Account.Name":"same"}`))
+	old := `{"Account.Name":"old","N":0.00000001,"Text":` + quoted(awkward) + `}`
+	f.load(1, gone("a", 2, old))
+	c := f.compare(warehouse.Scope{Fields: []string{"Account.Name"}, Keep: true}, differences{warehouse.Drifted: {"a"}},
+		gone("a", 2, `{"Account.Name":"new"}`), live("b", 1, `{"Account.Name":"same"}`))
+	defer c.Close(f.ctx)
+	var seen []any
+	must(f, c.Patches(f.ctx, func(id []byte, stored warehouse.Version, given []byte) error {
+		seen = append(seen, string(id), stored.Stamp, stored.Deleted, values(stored.JSON), values(given))
+		return nil
+	}))
+	f.equal("patches", seen, []any{"a", stamp(2), true, values([]byte(old)), map[string]any{"Account.Name": "new"}})
+}

@@ -1,0 +1,174 @@
+package warehouse_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sf2dbt/internal/warehouse"
+)
+
+func savedState(f *fixture) {
+	f.start()
+	f.state.OrgID, f.state.SyncedAt, f.state.Checkpoint, f.state.Fingerprint = "00D1", stamp(3), awkward, "first "+awkward
+	f.load(1, live("a", 1, ""))
+	f.equal("after a commit", f.stored(), f.state)
+
+	f.state.ReconciledAt, f.state.Checkpoint = stamp(4), ""
+	must(f, f.w.Release(f.ctx, objects, []warehouse.State{f.state}))
+	f.state.Holder = ""
+	f.equal("after a release", f.stored(), f.state)
+
+	f.start()
+	f.state.Fingerprint = ""
+	f.load(0)
+	f.equal("with the fingerprint cleared", f.stored(), f.state)
+}
+
+func damagedTable(f *fixture) {
+	f.start()
+	for _, damage := range []string{"delete from $raw where _id = 'a'", "update $raw set _load_id = 7", "truncate table $raw", "drop table $raw"} {
+		f.exec("delete from $raw")
+		f.start()
+		f.load(2, live("a", 1, ""), live("b", 1, ""))
+		before := f.state
+		f.equal("damaged before "+damage, f.stored().Damaged, false)
+		f.exec(damage)
+		f.start()
+		if !f.state.Damaged || f.state.Generation <= before.Generation {
+			f.Errorf("after %s the state is %+v", damage, f.state)
+		}
+		f.load(1, live("c", 1, ""))
+		f.equal("state after "+damage, f.stored(), f.state)
+		if f.state.Damaged || f.state.LoadID <= before.LoadID {
+			f.Errorf("after %s and a load the state is %+v", damage, f.state)
+		}
+	}
+}
+
+func anotherOrg(f *fixture) {
+	f.start()
+	f.state.OrgID, f.state.SyncedAt, f.state.Checkpoint = "00D1", stamp(1), "cursor"
+	f.load(1, live("a", 1, ""))
+	must(f, f.w.Adopt(f.ctx, "00D1", "reload"))
+	f.equal("the same org", f.stored(), f.state)
+	must(f, f.w.Adopt(f.ctx, "00D2", "reload"))
+	f.state.OrgID, f.state.SyncedAt, f.state.Checkpoint = "00D2", time.Time{}, "reload"
+	f.equal("another org", f.stored(), f.state)
+}
+
+func newerFormat(f *fixture) {
+	f.start()
+	f.exec("update $state set format_version = format_version + 1")
+	if _, err := f.w.States(f.ctx, objects); err == nil || !strings.Contains(err.Error(), "Upgrade sf2dbt") {
+		f.Errorf("got %v", err)
+	}
+}
+
+func leases(f *fixture) {
+	f.start()
+	other := f.newRun()
+	expire := "update $state set lease_expires_at = " + warehouse.Timestamp(f.w.Dialect, time.Now().Add(-time.Minute))
+	if !f.driver.Exclusive() {
+		f.exec(expire)
+		must(f, f.w.Renew(f.ctx))
+		states := got(other.Lease(f.ctx, []string{object, "Case"}))
+		if err := other.Busy(states[object]); !errors.Is(err, warehouse.ErrBusy) || !strings.Contains(err.Error(), f.w.RunID) {
+			f.Errorf("a held object gave %v", err)
+		}
+		must(f, other.Busy(states["Case"]))
+		must(f, other.Release(f.ctx, []string{object, "Case"}, nil))
+		f.equal("holder", f.stored().Holder, f.w.RunID)
+		f.exec(expire)
+		f.equal("holder after expiry", f.stored().Holder, "")
+	}
+	must(f, other.Busy(got(other.Lease(f.ctx, objects))[object]))
+
+	f.state.Checkpoint = "lost"
+	must(f, f.w.Renew(f.ctx))
+	for _, unseen := range []bool{true, false} {
+		if _, err := f.w.Commit(f.ctx, &f.state, warehouse.Batch{Files: f.files(live("a", 1, "")), Unseen: unseen}); !errors.Is(err, warehouse.ErrLeaseLost) {
+			f.Errorf("a commit without the lease gave %v", err)
+		}
+	}
+	if _, err := f.w.Remove(f.ctx, &f.state, f.w.Erasure([]string{"a"})); !errors.Is(err, warehouse.ErrLeaseLost) {
+		f.Errorf("a removal without the lease gave %v", err)
+	}
+	must(f, f.w.Release(f.ctx, objects, []warehouse.State{f.state}))
+	f.want("select count(*) from $raw", "0")
+	f.want("select lease_owner, checkpoint from $state where object_name = 'Order'", other.RunID+"|null")
+	f.equal("erased", len(got(f.w.Erased(f.ctx))), 0)
+}
+
+func claimsAtOnce(f *fixture) {
+	f.sharedOnly()
+	var group errgroup.Group
+	won := make([]bool, 4)
+	for i := range won {
+		group.Go(func() error {
+			run := f.newRun()
+			if err := run.Prepare(f.ctx, objects); err != nil {
+				return err
+			}
+			states, err := run.Lease(f.ctx, objects)
+			won[i] = run.Busy(states[object]) == nil
+			return err
+		})
+	}
+	must(f, group.Wait())
+	f.equal("winners", len(slices.DeleteFunc(won, func(w bool) bool { return !w })), 1)
+	f.want("select count(*) from $state", "1")
+}
+
+func deadRunsFiles(f *fixture) {
+	f.sharedOnly()
+	must(f, f.w.Prepare(f.ctx, objects))
+	dead, longDead, r := f.newRun(), f.newRun(), live("a", 1, "")
+	longDead.RunID = "20200101t000000_old"
+	f.file(dead, object, r)
+	f.file(longDead, warehouse.ScratchFolder, r)
+	kept := []string{f.file(dead, warehouse.ScratchFolder, r).Name, f.file(dead, "OrderItem", r).Name}
+	staged := func() []string { return slices.Sorted(slices.Values(got(f.driver.Staged(f.ctx, f.place)))) }
+	f.equal("files before", len(staged()), 4)
+
+	f.start()
+	f.equal("files after the lease", staged(), kept)
+	f.load(1, r)
+	f.equal("files after a load", len(staged()), 3)
+	must(f, f.w.Unstage(f.ctx, object))
+	f.equal("files at the end", staged(), kept)
+
+	f.exec("drop stage " + f.w.Table(f.place.Stage))
+	f.start()
+	f.load(1, live("b", 1, ""))
+}
+
+func jobs(f *fixture) {
+	f.start()
+	job := warehouse.Job{RunID: f.w.RunID, Object: object, Kind: "ingest", Status: "running", StartedAt: stamp(1)}
+	push := warehouse.Job{RunID: f.w.RunID, Object: object, Kind: "push", Status: "done", StartedAt: stamp(9)}
+	must(f, f.w.SaveJobs(f.ctx, []warehouse.Job{job, push}))
+	f.equal("running", got(f.w.LastJobs(f.ctx, "ingest")), map[string]warehouse.Job{object: job})
+
+	job.Status, job.BatchesDone, job.BatchesTotal, job.RowsRead, job.RowsStored = "failed", 1, 2, 5_000_000_000, 4
+	job.Errors, job.Error, job.APICalls, job.FinishedAt = 6, awkward, 7, stamp(2)
+	must(f, f.w.SaveJobs(f.ctx, []warehouse.Job{job}))
+	must(f, f.w.SaveJobs(f.ctx, nil))
+	for day, status := range map[int]string{0: "done", 5: "busy"} {
+		must(f, f.newRun().SaveJobs(f.ctx, []warehouse.Job{{Object: object, Kind: "ingest", Status: status, StartedAt: stamp(day)}}))
+	}
+	f.equal("finished", got(f.w.LastJobs(f.ctx, "ingest")), map[string]warehouse.Job{object: job})
+	f.equal("push", got(f.w.LastJobs(f.ctx, "push")), map[string]warehouse.Job{object: push})
+
+	// Together these are more than one statement holds.
+	large := make([]warehouse.Job, 3)
+	for i := range large {
+		large[i] = warehouse.Job{Object: fmt.Sprint("Large", i), Kind: "ingest", Error: strings.Repeat("x", 400_000), StartedAt: stamp(1)}
+	}
+	must(f, f.w.SaveJobs(f.ctx, large))
+	f.want("select count(*) from $jobs", "7")
+}
