@@ -1,0 +1,195 @@
+package models
+
+import (
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	_ "github.com/duckdb/duckdb-go/v2"
+
+	"sf2dbt/generator"
+	"sf2dbt/internal/atomicfile"
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/dialect"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/testrig"
+)
+
+// A project is a dbt project and its warehouse. Models land in the schema main.
+type project struct {
+	t         testing.TB
+	dir       string
+	d         dialect.Dialect
+	snowflake *testrig.Snowflake
+	db        *sql.DB
+}
+
+func onBothWarehouses(t *testing.T, test func(*testing.T, *project)) {
+	for _, d := range []dialect.Dialect{dialect.DuckDB, dialect.Snowflake} {
+		t.Run(string(d), func(t *testing.T) { test(t, newProject(t, d)) })
+	}
+}
+
+func newProject(t testing.TB, d dialect.Dialect) *project {
+	p := &project{t: t, dir: t.TempDir(), d: d}
+	profile := testrig.DuckDBProfile("test", filepath.Join(p.dir, "warehouse.duckdb"))
+	if d == dialect.Snowflake {
+		p.snowflake = testrig.StartSnowflake(t)
+		p.db = p.snowflake.Open("analytics")
+		profile = p.snowflake.ProfileYAML("test", "analytics", "main")
+	}
+	p.write("profiles.yml", profile)
+	p.write("dbt_project.yml", "name: test\nprofile: test\n")
+	t.Cleanup(p.release)
+	return p
+}
+
+func (p *project) must(err error) {
+	p.t.Helper()
+	if err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func (p *project) write(name, content string) {
+	p.t.Helper()
+	p.must(atomicfile.Write(filepath.Join(p.dir, name), []byte(content), 0o644))
+}
+
+func (p *project) readJSON(name string, to any) {
+	p.t.Helper()
+	data, err := os.ReadFile(filepath.Join(p.dir, name))
+	p.must(err)
+	p.must(json.Unmarshal(data, to))
+}
+
+// warehouseYAML is the config's warehouse: block.
+func (p *project) warehouseYAML() string {
+	if p.d == dialect.DuckDB {
+		return "warehouse:\n  type: duckdb\n"
+	}
+	return fmt.Sprintf("warehouse:\n  type: snowflake\n  account: test\n  user: test\n  password: test\n  warehouse: test\n"+
+		"  database: analytics\n  host: %s\n  port: %d\n  protocol: http\n", p.snowflake.Host, p.snowflake.Port)
+}
+
+// generate writes the models for a config, given without its warehouse: block.
+func (p *project) generate(settings string, sources ...schema.Source) *config.Config {
+	p.t.Helper()
+	cfg, err := config.Parse([]byte(p.warehouseYAML()+settings), filepath.Join(p.dir, config.FileName))
+	p.must(err)
+	out, err := generator.Generate(cfg, sources, config.Selector{})
+	p.must(err)
+	plan, err := out.Compare(p.dir)
+	p.must(err)
+	p.must(plan.Apply(false))
+	return cfg
+}
+
+// release gives up the DuckDB file, which only one process can have open.
+func (p *project) release() {
+	if p.d == dialect.DuckDB && p.db != nil {
+		p.must(p.db.Close())
+		p.db = nil
+	}
+}
+
+func (p *project) dbt(args ...string) string {
+	p.t.Helper()
+	p.release()
+	return testrig.DBT(p.t, p.dir, args...)
+}
+
+func (p *project) tryDBT(args ...string) (string, error) {
+	p.t.Helper()
+	p.release()
+	return testrig.TryDBT(p.t, p.dir, args...)
+}
+
+func (p *project) open() *sql.DB {
+	if p.db == nil {
+		var err error
+		p.db, err = sql.Open("duckdb", filepath.Join(p.dir, "warehouse.duckdb")+"?autoinstall_known_extensions=false")
+		p.must(err)
+	}
+	return p.db
+}
+
+func (p *project) exec(format string, args ...any) {
+	p.t.Helper()
+	statement := fmt.Sprintf(format, args...)
+	if _, err := p.open().Exec(statement); err != nil {
+		p.t.Fatalf("%s: %v", statement, err)
+	}
+}
+
+// query returns the column names, in lower case, and the cells as the driver gives them.
+func (p *project) query(query string) (names []string, cells [][]any) {
+	p.t.Helper()
+	rows, err := p.open().Query(query)
+	if err != nil {
+		p.t.Fatalf("%s: %v", query, err)
+	}
+	names, err = rows.Columns()
+	p.must(err)
+	for rows.Next() {
+		row, targets := make([]any, len(names)), make([]any, len(names))
+		for i := range row {
+			targets[i] = &row[i]
+		}
+		p.must(rows.Scan(targets...))
+		cells = append(cells, row)
+	}
+	p.must(rows.Err())
+	p.must(rows.Close())
+	for i := range names {
+		names[i] = strings.ToLower(names[i])
+	}
+	return names, cells
+}
+
+// rows returns a query's rows, sorted, with | between the cells and ∅ for NULL.
+func (p *project) rows(query string) []string {
+	p.t.Helper()
+	_, cells := p.query(query)
+	lines := make([]string, len(cells))
+	for i, row := range cells {
+		texts := make([]string, len(row))
+		for j, cell := range row {
+			if texts[j] = fmt.Sprint(cell); cell == nil {
+				texts[j] = "∅"
+			}
+		}
+		lines[i] = strings.Join(texts, "|")
+	}
+	slices.Sort(lines)
+	return lines
+}
+
+func (p *project) expect(query string, want ...string) {
+	p.t.Helper()
+	slices.Sort(want)
+	if got := p.rows(query); !slices.Equal(got, want) {
+		p.t.Errorf("%s\n got: %q\nwant: %q", query, got, want)
+	}
+}
+
+// results returns the status of each node of the last dbt run, by unique id.
+func (p *project) results(artifact string) map[string]string {
+	var run struct {
+		Results []struct {
+			UniqueID string `json:"unique_id"`
+			Status   string
+		}
+	}
+	p.readJSON(filepath.Join("target", artifact), &run)
+	statuses := map[string]string{}
+	for _, r := range run.Results {
+		statuses[r.UniqueID] = r.Status
+	}
+	return statuses
+}
