@@ -149,6 +149,9 @@ func carryOver(was *schema.Field, f schema.Field, documented bool) schema.Field 
 	if !documented {
 		f.Description, f.Compliance, f.Classification = was.Description, was.Compliance, was.Classification
 	}
+	if f.Restricted && !slices.Equal(was.Picklist, f.Picklist) {
+		f.Picklist = withRetired(f.Picklist, was.Picklist)
+	}
 	if len(was.KeyPrefixes) == 0 {
 		return f
 	}
@@ -167,6 +170,20 @@ func carryOver(was *schema.Field, f schema.Field, documented bool) schema.Field 
 		f.KeyPrefixes = was.KeyPrefixes
 	}
 	return f
+}
+
+// withRetired keeps the values that a describe no longer lists, as inactive: records still hold them.
+func withRetired(now, was []schema.PicklistValue) []schema.PicklistValue {
+	values, listed := slices.Clone(now), make(map[string]bool, len(now))
+	for _, v := range now {
+		listed[v.Value] = true
+	}
+	for _, v := range was {
+		if v.Active = false; !listed[v.Value] {
+			values = append(values, v)
+		}
+	}
+	return values
 }
 
 // vanished returns a locked field that the describe lacks, and whether the lock keeps it:
