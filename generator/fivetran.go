@@ -2,7 +2,9 @@ package generator
 
 import (
 	"cmp"
+	"strings"
 
+	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/schema"
 )
 
@@ -42,11 +44,20 @@ func (m *staging) fivetranFiles() ([]file, error) {
 	v.Config = inherited(m.config)
 	v.Config["tags"] = []string{"fivetran_compat"}
 	for _, c := range m.columns {
-		v.Columns = append(v.Columns, m.documented(c))
+		// The lock file's name is Fivetran's, but for the underscore that keeps a reserved word usable.
+		name := strings.TrimSuffix(c.Column, "_")
+		if dialect.Reserved(name) {
+			name = s.dialect.Quote(name)
+		} else if c.Name != schema.DeletedField && name == schema.DeletedColumn {
+			name = c.Column
+		}
+		v.Columns = append(v.Columns, column{Name: name, Expression: c.Alias})
 	}
 	v.Columns = append(v.Columns,
 		own("_fivetran_synced", s.dialect.Type(schema.Timestamp), "When this version was stored, in UTC.").from("_load_time"),
 		own("_fivetran_deleted", "boolean", deletedColumn.Description).from(schema.DeletedColumn),
 		own("_fivetran_active", "boolean", "Always true, since the view holds only each record's newest version.").from("true"))
-	return s.modelFiles(s.path("fivetran/"+v.Name), m.owner(), "fivetran.sql", &v.model, v)
+	documented := v.model
+	documented.Columns = v.Columns[len(m.columns):] // the staging model documents the fields
+	return s.modelFiles(s.path("fivetran/"+v.Name), m.owner(), "fivetran.sql", &documented, v)
 }

@@ -67,7 +67,7 @@ var drifts = []drift{
 		r.store(object, version{"c", `{"Id":"c","Size":"4"}`, 9, false})
 	}},
 	{name: "Emptied", columns: "id", want: []string{"a", "b", "c"}, rebuilds: true,
-		change: func(r *raw, object string) { r.exec("delete from main.stg_salesforce_%s", object) }},
+		change: func(r *raw, object string) { r.exec("delete from staging.stg_salesforce_%s", object) }},
 	{name: "Hooked", after: `config: {pre-hook: "insert into raw_data.sf_sync_state values ('hook', 0, null)"}`,
 		columns: "id", want: []string{"b", "c"}, rebuilds: true,
 		change: func(r *raw, object string) { r.erase(object, "_id = 'a'") }},
@@ -112,7 +112,7 @@ func TestIncrementalEqualsFullRefreshAfterDrift(t *testing.T) {
 		p.expect("select count(*) from raw_data.sf_sync_state where object_name = 'hook'", "1")
 		for _, c := range cases {
 			model := "stg_salesforce_" + strings.ToLower(c.name)
-			p.expect("select "+c.columns+" from main."+model, c.want...)
+			p.expect("select "+c.columns+" from staging."+model, c.want...)
 			if rebuilt := strings.Contains(log, "rebuilding "+model+"\n"); rebuilt != c.rebuilds {
 				t.Errorf("%s: rebuilt is %t", c.name, rebuilt)
 			}
@@ -125,11 +125,11 @@ func TestIncrementalEqualsFullRefreshAfterDrift(t *testing.T) {
 		if log := p.dbt("run"); strings.Contains(log, "rebuilding") {
 			t.Errorf("a build with no drift rebuilt a table:\n%s", log)
 		}
-		p.expect("select id from main.stg_salesforce_hard", "a", "b", "e")
-		p.expect("select size__deleted from main.stg_salesforce_kept where id = 'a'", "1.5")
+		p.expect("select id from staging.stg_salesforce_hard", "a", "b", "e")
+		p.expect("select size__deleted from staging.stg_salesforce_kept where id = 'a'", "1.5")
 
 		contents := func(c drift) []string {
-			query := "select * from main.stg_salesforce_" + c.name
+			query := "select * from staging.stg_salesforce_" + c.name
 			names, _ := p.query(query)
 			return append(names, p.rows(query)...)
 		}
@@ -182,8 +182,8 @@ func TestInterruptedAndOverlappedBuilds(t *testing.T) {
 
 		p.generate(plain, source)
 		p.dbt("run")
-		p.expect("select _id from main.stg_salesforce_broken", "b", "c")
-		p.expect("select _id from main.stg_salesforce_loading", "a", "b", "c", "d", "e")
-		p.expect("select _id from main.stg_salesforce_erasing", "b", "c", "d")
+		p.expect("select _id from staging.stg_salesforce_broken", "b", "c")
+		p.expect("select _id from staging.stg_salesforce_loading", "a", "b", "c", "d", "e")
+		p.expect("select _id from staging.stg_salesforce_erasing", "b", "c", "d")
 	})
 }

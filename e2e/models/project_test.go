@@ -20,7 +20,7 @@ import (
 	"sf2dbt/internal/testrig"
 )
 
-// A project is a dbt project and its warehouse. Models land in the schema main.
+// A project is a dbt project and its warehouse. Models land in the schema staging.
 type project struct {
 	t         testing.TB
 	dir       string
@@ -37,11 +37,11 @@ func onBothWarehouses(t *testing.T, test func(*testing.T, *project)) {
 
 func newProject(t testing.TB, d dialect.Dialect) *project {
 	p := &project{t: t, dir: t.TempDir(), d: d}
-	profile := testrig.DuckDBProfile("test", filepath.Join(p.dir, "warehouse.duckdb"))
+	profile := testrig.DuckDBProfile("test", filepath.Join(p.dir, "warehouse.duckdb")) + "      schema: staging\n"
 	if d == dialect.Snowflake {
 		p.snowflake = testrig.StartSnowflake(t)
 		p.db = p.snowflake.Open("analytics")
-		profile = p.snowflake.ProfileYAML("test", "analytics", "main")
+		profile = p.snowflake.ProfileYAML("test", "analytics", "staging")
 	}
 	p.write("profiles.yml", profile)
 	p.write("dbt_project.yml", "name: test\nprofile: test\n")

@@ -1,0 +1,1 @@
+objects: [Account, Contact, Task]

@@ -1,0 +1,112 @@
+package golden
+
+import (
+	"flag"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"sf2dbt/describe"
+	"sf2dbt/generator"
+	"sf2dbt/internal/config"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected trees")
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// generate runs a case as `describe --from` and `generate` do, and returns the project's folder.
+func generate(t *testing.T, name string) string {
+	cfg, err := config.Load(filepath.Join(name, config.FileName))
+	must(t, err)
+	lockPath, lock := filepath.Join(t.TempDir(), "lock.yml"), &describe.Lock{}
+	for _, run := range []string{"earlier", "describe"} {
+		for i := range cfg.Sources {
+			source := &cfg.Sources[i]
+			dir := filepath.Join(name, run, source.Name)
+			if !exists(dir) {
+				continue
+			}
+			settings := *source
+			if run == "earlier" {
+				settings.Objects = nil // whatever the folder holds
+			}
+			catalog, err := describe.FromDir(dir, &settings, config.Selector{})
+			must(t, err)
+			resolved, err := describe.Resolve(lock.Source(source.Name), catalog, &settings, describe.ResolveOptions{Naming: cfg.DBT.Naming})
+			must(t, err)
+			lock.Set(resolved)
+		}
+	}
+	_, err = lock.Write(lockPath)
+	must(t, err)
+	lock, err = describe.ReadLock(lockPath)
+	must(t, err)
+
+	out, err := generator.Generate(cfg, lock.Sources, config.Selector{})
+	must(t, err)
+	project := t.TempDir()
+	plan, err := out.Compare(project)
+	must(t, err)
+	must(t, plan.Apply(false))
+	return project
+}
+
+func readTree(t *testing.T, dir string) map[string]string {
+	tree := map[string]string{}
+	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := os.ReadFile(filepath.Join(dir, name))
+		tree[name] = strings.ReplaceAll(string(data), "\r\n", "\n")
+		return err
+	}))
+	return tree
+}
+
+func TestGolden(t *testing.T) {
+	t.Setenv("SNOWFLAKE_PASSWORD", "must never show")
+	t.Setenv("RAW_SCHEMA", "must never show")
+	configs, err := filepath.Glob("*/" + config.FileName)
+	if err != nil || len(configs) == 0 {
+		t.Fatalf("no cases: %v", err)
+	}
+	for _, path := range configs {
+		name := filepath.Dir(path)
+		t.Run(name, func(t *testing.T) {
+			project, expected := generate(t, name), filepath.Join(name, "expected")
+			if !exists(filepath.Join(expected, "macros")) {
+				must(t, os.RemoveAll(filepath.Join(project, "macros")))
+			}
+			if *update {
+				must(t, os.RemoveAll(expected))
+				must(t, os.CopyFS(expected, os.DirFS(project)))
+			}
+			got, want := readTree(t, project), readTree(t, expected)
+			names := slices.AppendSeq(slices.Collect(maps.Keys(got)), maps.Keys(want))
+			slices.Sort(names)
+			for _, file := range slices.Compact(names) {
+				if got[file] != want[file] {
+					t.Error(udiff.Unified("expected/"+file, "generated/"+file, want[file], got[file]))
+				}
+			}
+		})
+	}
+}

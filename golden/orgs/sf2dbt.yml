@@ -1,0 +1,6 @@
+orgs:
+  prod:
+    source_name: salesforce
+    schema: raw_data
+  sandbox: {}
+objects: [Account]
