@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"sf2dbt/internal/schema"
 )
@@ -123,6 +124,9 @@ func parse(body []byte) (*description, error) {
 func decode(body []byte) (*response, error) {
 	if len(body) > maxDescribeBytes {
 		return nil, fmt.Errorf("the describe is larger than %d MB", maxDescribeBytes>>20)
+	}
+	if !utf8.Valid(body) {
+		return nil, errors.New("the describe is not UTF-8 text")
 	}
 	var r response
 	err := json.Unmarshal(body, &r)

@@ -1,0 +1,146 @@
+package describe
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"gopkg.in/yaml.v3"
+	"pgregory.net/rapid"
+
+	"sf2dbt/internal/schema"
+)
+
+func lockText(t tester, sources ...schema.Source) string {
+	text, err := encodeLock(sources)
+	must(t, err)
+	return string(text)
+}
+
+func TestAnyTextSurvivesBothReaders(t *testing.T) {
+	awkward := rapid.SampledFrom([]rune("\"'\\\n\r\t #:-{}/\x00\x7f\u0085\u00a0\u2028\ufeff\ufffe\uffff😀"))
+	text := rapid.OneOf(rapid.String(), rapid.StringOf(awkward), rapid.SampledFrom([]string{"\n" + fieldLine, "\n=======", "null"}))
+	rapid.Check(t, func(t *rapid.T) {
+		draw := func() string { return text.Draw(t, "text") }
+		want := []schema.Source{{Name: "empty", Naming: "api"}, {Name: "null", Naming: "snake", Objects: []schema.Object{{
+			Name: "A", Table: "a", Label: draw(), KeyPrefix: "001", Reason: draw(), Replicateable: true, Removed: true,
+			Fields: []schema.Field{{
+				Name: "B", Column: "b", Type: schema.Date, SalesforceType: draw(), Status: schema.Removed, Label: draw(), Help: draw(),
+				Description: draw(), Compliance: []string{draw()}, Classification: draw(), Calculated: true, Formula: draw(), BlanksAsZero: true,
+				References: []string{"C"}, Relationship: "R", KeyPrefixes: map[string]string{"1e3": "C"}, TargetColumn: "t",
+				Picklist: []schema.PicklistValue{{Value: draw(), Label: draw(), Active: true}}, Restricted: true,
+			}},
+		}}}}
+		written := lockText(t, want...)
+		byLine, _ := decodeLines([]byte(written))
+		equal(t, byLine, want)
+		asYAML, fault := decodeLock([]byte("---\n" + written))
+		equal(t, fault, nil)
+		equal(t, asYAML, want)
+	})
+}
+
+func TestNewFieldAddsOneLine(t *testing.T) {
+	before := resolveObjects(t, nil, ResolveOptions{}, objectOf("A", "Name", "Id", "Zip"))
+	after := resolveObjects(t, before, ResolveOptions{}, objectOf("A", "Zip", "Tier__c", "Id", "Name"))
+	equal(t, fieldsWith(&after.Objects[0], schema.Synced), []string{"Id", "Name", "Zip", "Tier__c"})
+	equal(t, lockText(t, *after), lockText(t, *before)+fieldLine+`{"name":"Tier__c","column":"tier_c","type":"text"}`+"\n")
+}
+
+func TestLockFile(t *testing.T) {
+	dir := t.TempDir()
+	lock, err := ReadLock(filepath.Join(dir, "lock.yml"))
+	must(t, err)
+	equal(t, lock, &Lock{})
+	lock.Set(schema.Source{Name: "old", Naming: "api"})
+	lock.Set(*resolveObjects(t, nil, ResolveOptions{}, objectOf("A", "Id", "Name")))
+	lock.Retain([]string{"salesforce"})
+	changed, err := lock.Write(filepath.Join(dir, "lock.yml"))
+	must(t, err)
+	equal(t, []bool{changed, lock.Source("old") == nil}, []bool{true, true})
+
+	written := lockText(t, lock.Sources...)
+	var tree any
+	must(t, yaml.Unmarshal([]byte(written), &tree))
+	reformatted, err := yaml.Marshal(tree)
+	must(t, err)
+	for text, rewritten := range map[string]bool{written: false, "\ufeff" + strings.ReplaceAll(written, "\n", "\r\n"): false, string(reformatted): true} {
+		path := writeFile(t, dir, "lock.yml", text)
+		read, err := ReadLock(path)
+		must(t, err)
+		equal(t, read, lock)
+		changed, err := read.Write(path)
+		must(t, err)
+		now, err := os.ReadFile(path)
+		must(t, err)
+		equal(t, []bool{changed, string(now) != text}, []bool{rewritten, rewritten})
+	}
+}
+
+func TestDamagedLock(t *testing.T) {
+	good := lockText(t, *resolveObjects(t, nil, ResolveOptions{}, objectOf("A", "Id", "Name"), objectOf("B", "Id")))
+	for _, c := range [][3]string{
+		{"version: 1", "version: 2\nnovelty: x", "Upgrade sf2dbt"},
+		{"version: 1\n", "", "no version"},
+		{fieldsLine, fieldsLine + "<<<<<<< HEAD\n", "lock.yml:8: the lock file holds a merge conflict"},
+		{`"column":"name"`, `"column":"ID"`, "A.Name: the column ID comes twice"},
+		{`"column":"name"`, `"column":"a b"`, `"a b" cannot be`},
+		{`"column":"name"`, `"column":"select"`, "reserved"},
+		{`"column":"name"`, `"colum":"name"`, "line 9"},
+		{`"name":"Name"`, `"name":"id"`, "comes twice"},
+		{`"name":"Name"`, `"name":"a'b"`, "not the API name"},
+		{`"table":"b"`, `"table":"../b"`, "cannot be"},
+		{`"table":"b"`, `"table":"A"`, "comes twice"},
+		{`"type":"text"`, `"type":"blob"`, "not a type"},
+		{good, good[:len(good)-9], "not a lock file"},
+		{good, "", "not a lock file"},
+	} {
+		_, err := ReadLock(writeFile(t, t.TempDir(), "lock.yml", strings.Replace(good, c[0], c[1], 1)))
+		wantFault(t, err, c[2])
+	}
+}
+
+func FuzzLock(f *testing.F) {
+	f.Add([]byte(lockText(f, *resolveObjects(f, nil, ResolveOptions{}, objectOf("A", "Id", "Name")))))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		sources, fault := decodeLock(text)
+		if fault != nil || checkSources(sources) != nil || bytes.Contains(text, []byte("!!binary")) {
+			return
+		}
+		again, ok := decodeLines([]byte(lockText(t, sources...)))
+		equal(t, ok, true)
+		equal(t, lockText(t, again...), lockText(t, sources...))
+	})
+}
+
+func BenchmarkLock(b *testing.B) {
+	for _, count := range []int{200, 2000} {
+		objects := make([]schema.Object, count)
+		for i := range objects {
+			objects[i].Name = fmt.Sprintf("Object%d__c", i)
+			for j := range 300 {
+				f := schema.Field{Name: fmt.Sprintf("CustomField%d__c", j), Type: schema.Text, SalesforceType: "string", Label: "A custom field", Help: `Set by "sales" at renewal.`}
+				if j%10 == 0 {
+					f.Picklist = slices.Repeat([]schema.PicklistValue{{Value: "Gold", Label: "Gold", Active: true}}, 8)
+				}
+				objects[i].Fields = append(objects[i].Fields, f)
+			}
+		}
+		lock := &Lock{Sources: []schema.Source{*resolveObjects(b, nil, ResolveOptions{}, objects...)}}
+		path := writeFile(b, b.TempDir(), "lock.yml", lockText(b, lock.Sources...))
+		run := func(name string, step func() error) {
+			b.Run(fmt.Sprintf("%s/%dx300", name, count), func(b *testing.B) {
+				for b.Loop() {
+					must(b, step())
+				}
+			})
+		}
+		run("read", func() error { _, err := ReadLock(path); return err })
+		run("write", func() error { _, err := lock.Write(path); return err })
+		run("resolve", func() error { resolveObjects(b, &lock.Sources[0], ResolveOptions{}, objects...); return nil })
+	}
+}

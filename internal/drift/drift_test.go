@@ -1,0 +1,62 @@
+package drift
+
+import (
+	"strings"
+	"testing"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/manifest"
+	"sf2dbt/internal/schema"
+)
+
+func report(t *testing.T, settings string, changes ...schema.Change) Report {
+	t.Helper()
+	t.Setenv("DBT_TARGET_PATH", "")
+	cfg, err := config.Parse([]byte("objects: [{name: Case, columns: {Tier__c: {name: level}}, "+settings+"}]"), "sf2dbt.yml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	project, err := manifest.Load("../manifest/testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(&cfg.Sources[0], changes, project)
+}
+
+var removal = schema.Change{Object: "Case", Table: "case", Field: "Tier__c", Column: "tier_c", Kind: schema.FieldRemoved, Class: schema.Breaking, Detail: "gone"}
+
+func TestText(t *testing.T) {
+	got := report(t, "",
+		schema.Change{Object: "Lead", Table: "lead", Kind: schema.ObjectAdded, Class: schema.Additive, Detail: "new"},
+		removal,
+		schema.Change{Object: "Case", Table: "case", Kind: schema.ObjectRemoved, Class: schema.Breaking, Detail: "gone"},
+	).Text()
+	want := `salesforce: 2 breaking, 1 additive schema changes
+  breaking  Case.Tier__c (level): gone
+            used by report
+  breaking  Case: gone
+            used by cases, report
+  additive  Lead: new
+`
+	if got != want {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestOnlyAColumnThatKeepsItsNameIsSafe(t *testing.T) {
+	for mode, breaking := range map[string]bool{"delete": true, "rename": true, "ignore": false} {
+		if r := report(t, "removed_fields: "+mode, removal); r.Has(schema.Breaking) != breaking {
+			t.Errorf("%s:\n%s", mode, r.Text())
+		}
+	}
+}
+
+func TestSalesforceTextStaysText(t *testing.T) {
+	change := removal
+	change.Detail = "picklist values added: a|b\n`x` <img> @team\x1b"
+	r := report(t, "", change)
+	want := "| breaking | `Case.Tier__c` | `level` | picklist values added: `` a\\|b `x` <img> @team  `` | `report` |\n"
+	if got := r.Markdown(); !strings.HasSuffix(got, want) || strings.Contains(r.Text(), "\x1b") {
+		t.Errorf("got\n%s%s", got, r.Text())
+	}
+}

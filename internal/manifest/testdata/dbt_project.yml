@@ -1,0 +1,2 @@
+name: shop
+target-path: built

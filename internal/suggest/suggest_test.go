@@ -1,0 +1,18 @@
+package suggest
+
+import "testing"
+
+func TestNearest(t *testing.T) {
+	candidates := []string{"Id", "Account", "AccountId", "Tier__c", "Description", "Name"}
+	for typed, want := range map[string]string{
+		"Acount": "Account", "account_id": "AccountId", "tier": "Tier__c", "Descripton": "Description", "Nmae": "Name",
+		"Salary__c": "", "xy": "", "": "",
+	} {
+		if got := Nearest(typed, candidates); got != want {
+			t.Errorf("%q gives %q, want %q", typed, got, want)
+		}
+	}
+	if a, b := Hint("cat", []string{"car", "bat"}), Hint("cat", []string{"bat", "car"}); a != b || a != "Did you mean bat?" {
+		t.Errorf("a tie gives %q and %q", a, b)
+	}
+}
