@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
@@ -79,6 +80,9 @@ func (f *savedFile) read() error {
 	body, err := readText(f.path, maxDescribeBytes)
 	if err != nil {
 		return err
+	}
+	if !utf8.Valid(body) {
+		return errors.New("the file is not UTF-8 text")
 	}
 	r, err := decode(body)
 	if err != nil {

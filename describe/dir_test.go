@@ -72,6 +72,12 @@ func TestTypes(t *testing.T) {
 	equal(t, o.Field("CurrencyIsoCode").Picklist, []schema.PicklistValue{{Value: "EUR", Label: "Euro", Active: true}, {Value: "USD", Label: "USD", Active: true}})
 }
 
+func TestHalfAnEmojiLosesNoObject(t *testing.T) {
+	o, err := Parse([]byte(strings.Replace(saved, "Euro", `Euro\ud83d`, 1)))
+	must(t, err)
+	equal(t, o.Field("CurrencyIsoCode").Picklist[0].Label, "Euro\ufffd")
+}
+
 func TestDescribesAsPeopleSaveThem(t *testing.T) {
 	wrapped := `{"status": 0, "result": ` + saved + `, "warnings": []}`
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(wrapped, "\n", "\r\n"))

@@ -6,12 +6,13 @@ package describe
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"sf2dbt/internal/schema"
 )
@@ -46,6 +47,7 @@ func (l Listing) Unreadable() string {
 type response struct {
 	Listing
 	Queryable *bool       `json:"queryable"` // absent from some saved describes
+	KeyPrefix any         `json:"keyPrefix"` // of no use once a tool has saved it as a number
 	Fields    []wireField `json:"fields"`
 	Children  []child     `json:"childRelationships"`
 
@@ -89,12 +91,12 @@ type wireField struct {
 
 type wireValue schema.PicklistValue
 
-// UnmarshalJSON leaves an entry that is no object empty, as some tools save them.
-func (v *wireValue) UnmarshalJSON(data []byte) error {
-	if data[0] != '{' {
-		return nil
+// UnmarshalJSONFrom leaves an entry that is no object empty, as some tools save them.
+func (v *wireValue) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '{' {
+		return decoder.SkipValue()
 	}
-	return json.Unmarshal(data, (*schema.PicklistValue)(v))
+	return json.UnmarshalDecode(decoder, (*schema.PicklistValue)(v))
 }
 
 // A description is an object as the org has it, before any setting applies.
@@ -125,13 +127,11 @@ func decode(body []byte) (*response, error) {
 	if len(body) > maxDescribeBytes {
 		return nil, fmt.Errorf("the describe is larger than %d MB", maxDescribeBytes>>20)
 	}
-	if !utf8.Valid(body) {
-		return nil, errors.New("the describe is not UTF-8 text")
-	}
 	var r response
-	err := json.Unmarshal(body, &r)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, fmt.Errorf("not a describe: %s is a JSON %s", cmp.Or(mismatch.Field, "the whole"), mismatch.Value)
+	// A label cut in the middle of an emoji is no reason to lose the object.
+	err := json.Unmarshal(body, &r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
+		return nil, fmt.Errorf("not a describe: %s has the wrong JSON type", cmp.Or(string(mismatch.JSONPointer), "the whole"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
@@ -146,8 +146,9 @@ func (r *response) description() (*description, error) {
 	if !schema.IsIdentifier(r.Name) {
 		return nil, fmt.Errorf("%.80q is not the API name of an object", r.Name)
 	}
+	r.Listing.KeyPrefix, _ = r.KeyPrefix.(string)
 	d := &description{listing: r.Listing, children: r.Children, Object: schema.Object{
-		Name: r.Name, Label: r.Label, KeyPrefix: r.KeyPrefix, Replicateable: r.Replicateable,
+		Name: r.Name, Label: r.Label, KeyPrefix: r.Listing.KeyPrefix, Replicateable: r.Replicateable,
 		Fields: make([]schema.Field, len(r.Fields)),
 	}}
 	d.listing.Queryable = r.Queryable == nil || *r.Queryable

@@ -113,7 +113,7 @@ func (r *reader) check(n *yaml.Node, depth int, budget *int) {
 	switch *budget--; {
 	case r.err != nil:
 	case *budget < 0:
-		r.fail(n.Line, "the config holds more than %d values once its aliases are written out\nUse fewer nested aliases", maxValues)
+		r.fail(0, "the config holds more than %d values once its aliases are written out\nUse fewer nested aliases", maxValues)
 	case depth > maxDepth:
 		r.fail(n.Line, "the config nests deeper than %d levels\nCheck for an alias inside its own anchor", maxDepth)
 	case n.Kind == yaml.AliasNode:

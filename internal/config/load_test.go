@@ -192,7 +192,7 @@ func TestFaults(t *testing.T) {
 		{"- Account", 1, "keys and values"},
 		{"on_finish: caf\xe9 x", 0, "UTF-8"},
 		{"x-a: &a [*a]", 1, "deeper"},
-		{bomb, 1, "aliases"},
+		{bomb, 0, "aliases"},
 		{strings.Repeat("#", maxBytes+1), 0, "larger than 4 MB"},
 	} {
 		_, err := Parse([]byte(c.text), "sf2dbt.yml")
