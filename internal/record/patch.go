@@ -77,7 +77,8 @@ func Join(parts ...[]byte) ([]byte, error) {
 	for _, part := range parts {
 		s := scanner{data: part}
 		for more := s.enter('{', '}'); more; more = s.more('}') {
-			start, key := s.pos, s.key()
+			start := s.pos
+			key := s.key()
 			s.value()
 			members = append(members, member{key[1 : len(key)-1], part[start:s.pos]})
 		}
