@@ -142,7 +142,7 @@ func deadRunsFiles(f *fixture) {
 	must(f, f.w.Unstage(f.ctx, object))
 	f.equal("files at the end", staged(), kept)
 
-	f.exec("drop stage " + f.w.Table(f.place.Stage))
+	f.place.Stage = "missing_stage"
 	f.start()
 	f.load(1, live("b", 1, ""))
 }

@@ -1,0 +1,105 @@
+package snowflake_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/warehouse"
+	"sf2dbt/internal/warehouse/snowflake"
+)
+
+func TestAgainstTheStandIn(t *testing.T) {
+	rig := testrig.StartSnowflake(t)
+	t.Run("logins", func(t *testing.T) { testLogins(t, rig) })
+	t.Run("stage", func(t *testing.T) { testStage(t, rig) })
+	t.Run("remedies", func(t *testing.T) { testRemedies(t, rig) })
+}
+
+func testStage(t *testing.T, rig *testrig.Snowflake) {
+	ctx, objects := t.Context(), []string{"Account"}
+	w := warehouse.New(open(t, rig.Settings("raw")), warehouse.Place{Schema: "raw_data", Stage: "salesforce_stage"}, t.TempDir())
+	must(t, w.Prepare(ctx, objects))
+
+	defer rig.ClearErrors()
+	rig.InjectError("^create (stage|schema)", testrig.InsufficientPrivileges)
+	must(t, w.Prepare(ctx, []string{"Contact"}))
+
+	file := w.NewFile("Account")
+	must(t, file.Write(&warehouse.Row{ID: []byte("a"), JSON: []byte("{}")}))
+	must(t, file.Finish(ctx))
+	if _, err := os.Stat(file.Path); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the local file is still there: %v", err)
+	}
+
+	states, err := w.Lease(ctx, objects)
+	must(t, err)
+	state := states["Account"]
+	rig.InjectError("^update .*sf_sync_state", testrig.InsufficientPrivileges)
+	if _, err := w.Commit(ctx, &state, warehouse.Batch{Files: []*warehouse.File{file}, Unseen: true}); !snowflake.Denied(err) {
+		t.Errorf("a commit that may not save its state gave %v", err)
+	}
+	// Were the session used again, this next commit would keep the copied row.
+	rig.InjectError("^rollback", testrig.InsufficientPrivileges)
+	if _, err := w.Commit(ctx, &state, warehouse.Batch{Files: []*warehouse.File{file}, Unseen: true}); err == nil {
+		t.Error("a commit that may not save its state succeeded")
+	}
+	rig.ClearErrors()
+	_, err = w.Commit(ctx, &state, warehouse.Batch{})
+	must(t, err)
+	if n, err := w.CountLive(ctx, "Account"); n != 0 || err != nil {
+		t.Errorf("failed commits left %d rows, %v", n, err)
+	}
+}
+
+func testRemedies(t *testing.T, rig *testrig.Snowflake) {
+	w := warehouse.New(open(t, rig.Settings("raw")), warehouse.Place{}, "")
+	for want, failure := range map[string]testrig.SQLError{
+		"GRANT USAGE ON WAREHOUSE TEST TO ROLE TEST;": {Code: 606, Message: "No active warehouse selected in the current session."},
+		"GRANT USAGE ON DATABASE RAW TO ROLE TEST;":   {Code: 2003, Message: "Database 'RAW' does not exist or not authorized."},
+		"sf2dbt doctor": testrig.InsufficientPrivileges,
+		"SHOW LOCKS":    {Code: 625, Message: "Statement has locked the table."},
+	} {
+		failure.Times = 1
+		rig.InjectError("^select 1", failure)
+		if _, err := w.Exec(t.Context(), w.Driver.DB(), "select 1"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestEnvelopes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		id, stamp := rapid.String().Draw(t, "id"), rapid.SampledFrom([]string{"", "2026-01-02T03:04:05.000+00:00"}).Draw(t, "stamp")
+		row := warehouse.Row{ID: []byte(id), Stamp: []byte(stamp), Deleted: rapid.Bool().Draw(t, "deleted"), JSON: []byte(`{"N":1.10}`)}
+		var file bytes.Buffer
+		encoder := new(snowflake.Driver).NewEncoder(&file)
+		if err := errors.Join(encoder.Write(&row), encoder.Write(&row), encoder.Close()); err != nil {
+			t.Fatal(err)
+		}
+		unzipped, err := gzip.NewReader(&file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		text, _ := io.ReadAll(unzipped)
+		first, second, _ := strings.Cut(string(text), "\n")
+		var envelope struct {
+			I, M string
+			D    bool
+			R    json.RawMessage
+		}
+		err = json.Unmarshal([]byte(first), &envelope)
+		if err != nil || second != first+"\n" || envelope.I != id || envelope.M != stamp || envelope.D != row.Deleted || !bytes.Equal(envelope.R, row.JSON) {
+			t.Fatalf("%v in %s", err, text)
+		}
+	})
+}
