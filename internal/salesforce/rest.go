@@ -87,5 +87,8 @@ func (p wirePage) page() (Page, error) {
 	if p.Records.Kind() != '[' || !p.Done && p.Next == "" {
 		return Page{}, errors.New("the result of a query lacks its records or the link to its next page")
 	}
+	if p.Done {
+		p.Next = ""
+	}
 	return Page{Total: p.Total, Done: p.Done, Next: p.Next, Records: stdjson.RawMessage(p.Records)}, nil
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	maxRetries  = 6
-	maxRelogins = 3
+	maxRelogins = 5
 )
 
 // A transportError is an exchange that broke, stalled or came back incomplete.
