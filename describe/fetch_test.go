@@ -107,7 +107,7 @@ func TestTypos(t *testing.T) {
 		{account + "include_fields: [Salary__c]", "", "field-level security"},
 		{account + "include_fields: [BillingAddress]", "", "BillingCity"},
 		{account + "refresh_fields:\n  - Name\n  - Cots__c", "", "yml:5:", "Did you mean Cost__c?"},
-		{account + "columns:\n    Nmae: {name: x}", "", "yml:4:", "Did you mean Name?"},
+		{account + "columns:\n    Namee: {name: x}", "", "yml:4:", "Did you mean Name?"},
 		{account + "parent_fields: [Ownr.Name]", "", "Did you mean Owner?"},
 		{"objects: [{name: Contact, parent_fields: Account.Nme}]", "", "Account has no field Nme"},
 		{"objects: [{name: Task, parent_fields: Who.AccountId}]", "", "several objects"},

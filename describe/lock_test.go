@@ -108,7 +108,7 @@ func FuzzLock(f *testing.F) {
 	f.Add([]byte(lockText(f, *resolveObjects(f, nil, ResolveOptions{}, objectOf("A", "Id", "Name")))))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		sources, fault := decodeLock(text)
-		if fault != nil || checkSources(sources) != nil || bytes.Contains(text, []byte("!!binary")) {
+		if fault != nil || checkSources(sources) != nil || bytes.Contains(text, []byte("!!binary")) /* the one way to text that is not UTF-8 */ {
 			return
 		}
 		again, ok := decodeLines([]byte(lockText(t, sources...)))

@@ -94,9 +94,10 @@ func (r *reader) objectKeys(o *Object) keys {
 				*to = nil
 				o.Mentions = slices.DeleteFunc(slices.Clone(o.Mentions), func(m Mention) bool { return m.Key == s.name })
 			}
+			*to, o.Mentions = slices.Clip(*to), slices.Clip(o.Mentions)
 			r.words(s, valid, remedy, func(field string, line int) {
-				*to = append(slices.Clip(*to), field)
-				o.Mentions = append(slices.Clip(o.Mentions), Mention{Key: s.name, Field: field, Line: line})
+				*to = append(*to, field)
+				o.Mentions = append(o.Mentions, Mention{Key: s.name, Field: field, Line: line})
 			})
 		}
 	}
@@ -106,11 +107,10 @@ func (r *reader) objectKeys(o *Object) keys {
 	}
 	return keys{
 		"tags": func(s setting) {
-			r.words(s, isLabel, labelRemedy, func(tag string, _ int) {
-				if !containsFold(o.Tags, tag) {
-					o.Tags = append(slices.Clip(o.Tags), tag)
-				}
-			})
+			o.Tags = slices.Clone(o.Tags)
+			r.words(s, isLabel, labelRemedy, func(tag string, _ int) { o.Tags = append(o.Tags, tag) })
+			slices.Sort(o.Tags)
+			o.Tags = slices.Compact(o.Tags)
 		},
 		"required":        r.flag(&o.Required),
 		"where":           func(s setting) { o.Where = r.valueOf(s) },

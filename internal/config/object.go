@@ -27,6 +27,9 @@ func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
 // Match reports whether a name or glob matches a Salesforce name, in any letter case.
 func Match(pattern, name string) bool {
+	if !IsGlob(pattern) {
+		return strings.EqualFold(pattern, name)
+	}
 	ok, _ := path.Match(strings.ToLower(pattern), strings.ToLower(name)) // patterns are checked on loading
 	return ok
 }

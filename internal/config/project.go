@@ -130,9 +130,8 @@ func (r *reader) dbtKeys(d *draft) keys {
 
 func (r *reader) excludeObjects(source *Source) func(setting) {
 	return func(s setting) {
-		r.words(s, isPattern, patternRemedy, func(word string, _ int) {
-			source.ExcludeObjects = append(slices.Clip(source.ExcludeObjects), word)
-		})
+		source.ExcludeObjects = slices.Clip(source.ExcludeObjects)
+		r.words(s, isPattern, patternRemedy, func(word string, _ int) { source.ExcludeObjects = append(source.ExcludeObjects, word) })
 	}
 }
 

@@ -195,9 +195,10 @@ func (d *differ) syncedField(was, now *Field) {
 		{"relationship name", was.Relationship != now.Relationship},
 		{"key prefixes", !maps.Equal(was.KeyPrefixes, now.KeyPrefixes)},
 	})
-	switch d.at.Column, d.at.OfTarget = cmp.Or(was.TargetColumn, now.TargetColumn), true; {
-	case was.TargetColumn == now.TargetColumn:
-	case was.TargetColumn == "":
+	d.at.Column, d.at.OfTarget = cmp.Or(was.TargetColumn, now.TargetColumn), true
+	switch was.TargetColumn {
+	case now.TargetColumn:
+	case "":
 		d.add(LookupChanged, Additive, "new column that names the target object")
 	default:
 		d.add(LookupChanged, Breaking, "the column that names the target object is now %s", cmp.Or(now.TargetColumn, "gone"))

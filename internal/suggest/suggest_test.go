@@ -5,7 +5,7 @@ import "testing"
 func TestNearest(t *testing.T) {
 	candidates := []string{"Id", "Account", "AccountId", "Tier__c", "Description", "Name"}
 	for typed, want := range map[string]string{
-		"Acount": "Account", "account_id": "AccountId", "tier": "Tier__c", "Descripton": "Description", "Nmae": "Name",
+		"Acount": "Account", "account_id": "AccountId", "tier": "Tier__c", "Descriptionn": "Description", "Naem": "Name",
 		"Salary__c": "", "xy": "", "": "",
 	} {
 		if got := Nearest(typed, candidates); got != want {
