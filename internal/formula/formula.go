@@ -26,6 +26,7 @@ const (
 type Dependencies struct {
 	Parents []Path // every parent on the way that has a SystemModstamp, sorted: Account, then Account.Owner
 	Today   bool   // it changes with the date
+	Now     bool   // it changes with the time of day, so it is Silent too
 	Silent  bool   // it can change in ways that Parents and Today do not show
 	Digest  string // changes with the definition of the field or of any formula that it reaches
 }
@@ -64,7 +65,7 @@ func Analyze(o *schema.Object, lookup func(name string) *schema.Object) map[stri
 			continue
 		}
 		r := a.analyze(root, f)
-		d := Dependencies{Today: r.today, Silent: r.silent, Digest: r.digest}
+		d := Dependencies{Today: r.today, Now: r.now, Silent: r.silent, Digest: r.digest}
 		for _, key := range slices.Sorted(maps.Keys(r.parents)) {
 			d.Parents = append(d.Parents, r.parents[key])
 		}
@@ -95,9 +96,9 @@ func newObject(o *schema.Object) *object {
 }
 
 type result struct {
-	parents       map[string]Path
-	today, silent bool
-	digest        string
+	parents            map[string]Path
+	today, now, silent bool
+	digest             string
 }
 
 func (r *result) add(p Path) {
@@ -140,7 +141,7 @@ func (a *analyzer) analyze(o *object, f *schema.Field) *result {
 	defer func() { a.chain-- }()
 
 	s := parse(f.Formula)
-	r := &result{parents: map[string]Path{}, today: s.today, silent: s.opaque}
+	r := &result{parents: map[string]Path{}, today: s.today, now: s.now, silent: s.opaque}
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %t %s %s %d\n", f.Formula, f.BlanksAsZero, f.Type, f.SalesforceType, f.Scale)
 	for _, ref := range s.references {
@@ -189,7 +190,7 @@ func (a *analyzer) follow(o *object, ref reference, r *result, digest io.Writer)
 	if f.Calculated {
 		inner := a.analyze(o, f)
 		fmt.Fprintln(digest, inner.digest)
-		r.today, r.silent = r.today || inner.today, r.silent || inner.silent
+		r.today, r.now, r.silent = r.today || inner.today, r.now || inner.now, r.silent || inner.silent
 		for _, key := range slices.Sorted(maps.Keys(inner.parents)) {
 			r.add(slices.Concat(path, inner.parents[key]))
 		}

@@ -21,7 +21,7 @@ type reference []step
 // A syntax is what the text of a formula says by itself.
 type syntax struct {
 	references []reference
-	today      bool
+	today, now bool
 	opaque     bool // something other than its references and the date decides its value, or may
 }
 
@@ -152,6 +152,8 @@ func (p *parser) readName() {
 		p.opaque = true
 	case simple && call && name == "TODAY":
 		p.today = true
+	case simple && call && (name == "NOW" || name == "TIMENOW"):
+		p.now, p.opaque = true, true
 	case call:
 		p.opaque = p.opaque || !simple || !pureFunctions[name]
 	case !simple || !keywords[name]:

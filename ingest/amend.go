@@ -1,0 +1,35 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"sf2dbt/internal/warehouse"
+)
+
+// WithLease lets work remove rows or fields from an object's raw table while no run can load it.
+// In the state that work saves, the fields no longer count as landed, so they are backfilled should they be wanted again.
+func WithLease(ctx context.Context, w *warehouse.Warehouse, object string, fields []string, work func(*warehouse.State) error) (err error) {
+	keeper := newKeeper(w, []string{object})
+	defer func() { err = errors.Join(err, keeper.finish(ctx)) }()
+	states, err := w.Lease(ctx, keeper.leased)
+	if err == nil {
+		err = w.Busy(states[object])
+	}
+	if err != nil {
+		return err
+	}
+	keeper.start(ctx, nil)
+	p, err := readProgress(states[object])
+	if err != nil {
+		return err
+	}
+	if p.Recent, p.Digest = nil, ""; len(fields) > 0 {
+		p.Open = nil
+		maps.DeleteFunc(p.landed.Fields, func(name, _ string) bool { return slices.Contains(fields, name) })
+	}
+	state := p.state()
+	return work(&state)
+}

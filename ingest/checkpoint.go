@@ -1,0 +1,110 @@
+package ingest
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"sf2dbt/internal/warehouse"
+)
+
+// A checkpoint says how far an object has been read. Its times are Salesforce's, taken just before the read that they cover.
+type checkpoint struct {
+	Changes time.Time `json:"changes,omitzero"`
+	Parents time.Time `json:"parents,omitzero"`
+	Leavers time.Time `json:"leavers,omitzero"`
+	Deletes time.Time `json:"deletes,omitzero"`
+	// Day is the org's date for which TODAY() formulas are right.
+	Day  string    `json:"day,omitempty"`
+	Open *openRead `json:"open,omitempty"`
+
+	Reload    bool `json:"reload,omitempty"`    // read every record again
+	Reconcile bool `json:"reconcile,omitempty"` // whatever the schedule says
+	Adopted   bool `json:"adopted,omitempty"`   // the user confirmed another org, so any number of rows may vanish
+	Keyless   bool `json:"keyless,omitempty"`   // records came without a usable Id
+
+	// Overflows names the fields with a stored number that their column cannot hold.
+	Overflows []string `json:"overflows,omitempty"`
+
+	// Recent (by Id) and Digest (of an object read whole) are hashes of what is known to be stored.
+	// They let a run drop what it reads again without waking the warehouse.
+	Recent map[string]string `json:"recent,omitempty"`
+	Digest string            `json:"digest,omitempty"`
+}
+
+// An openRead is a load that a later run can finish.
+type openRead struct {
+	All       bool      `json:"all,omitempty"` // of every record, not of changes
+	Reason    string    `json:"reason"`
+	Signature string    `json:"signature"`
+	Started   time.Time `json:"started"`
+	Day       string    `json:"day,omitempty"`
+	Unseen    bool      `json:"unseen,omitempty"` // the table was empty when it started
+	position
+}
+
+// A fingerprint describes what has landed for every record.
+type fingerprint struct {
+	Where  string            `json:"where,omitempty"`
+	Fields map[string]string `json:"fields,omitempty"`
+	// Retired fields are no longer read, and stored records may still hold them.
+	Retired []string `json:"retired,omitempty"`
+}
+
+// progress is all that is known of an object's earlier runs.
+type progress struct {
+	warehouse.State
+	checkpoint
+	landed fingerprint
+}
+
+func readProgress(state warehouse.State) (progress, error) {
+	p := progress{State: state}
+	for _, part := range []struct {
+		text string
+		into any
+	}{{state.Checkpoint, &p.checkpoint}, {state.Fingerprint, &p.landed}} {
+		if part.text == "" {
+			continue
+		}
+		if err := json.Unmarshal([]byte(part.text), part.into); err != nil {
+			return p, fmt.Errorf("its row of sf_sync_state is unreadable: %w\nDelete that row; the next run reads the object again and keeps its raw rows", err)
+		}
+	}
+	if state.Damaged {
+		p.checkpoint = checkpoint{Reload: true, Adopted: p.Adopted}
+		p.SyncedAt, p.ReconciledAt = time.Time{}, time.Time{}
+	}
+	return p, nil
+}
+
+// forget takes out of the fingerprint what the target no longer reads in the same way,
+// since from now on versions are stored without it.
+func (p *progress) forget(t *target) {
+	retired := p.landed.Retired
+	p.landed.Fields = maps.Clone(p.landed.Fields)
+	for name, shape := range p.landed.Fields {
+		if t.shape[name] != shape {
+			delete(p.landed.Fields, name)
+			retired = append(retired, name)
+		}
+	}
+	p.landed.Retired = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(retired))), func(name string) bool { return t.shape[name] != "" })
+	if p.Rows == 0 && p.Changes.IsZero() {
+		p.landed.Where = t.where
+	}
+}
+
+// state returns the progress as the warehouse stores it.
+func (p *progress) state() warehouse.State {
+	s := p.State
+	s.Checkpoint, s.Fingerprint = encode(p.checkpoint), encode(p.landed)
+	return s
+}
+
+func encode(value any) string {
+	text, _ := json.Marshal(value) // plain data
+	return string(text)
+}

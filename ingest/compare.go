@@ -1,0 +1,154 @@
+package ingest
+
+import (
+	"context"
+	"maps"
+	"strconv"
+
+	"sf2dbt/internal/record"
+	"sf2dbt/internal/warehouse"
+)
+
+// comparing reads a query into a Comparison, and returns it finished, with its counts.
+// If skip says that a result in a single chunk needs no comparing, it returns none.
+func (w *worker) comparing(ctx context.Context, q query, scope warehouse.Scope, skip func(chunk) bool) (c *warehouse.Comparison, counts map[warehouse.Kind]int64, err error) {
+	r := &reading{worker: w, anyKey: scope.Numbered}
+	r.take = func(ctx context.Context, got chunk) error {
+		if skip != nil && skip(got) && got.only && c == nil {
+			return nil
+		}
+		return w.write(ctx, got.files, func() (err error) {
+			if c == nil {
+				if c, err = w.warehouse.Compare(ctx, w.target.name, scope); err != nil {
+					return err
+				}
+			}
+			return c.Add(ctx, got.files)
+		})
+	}
+	if err = r.read(ctx, q); err == nil && c != nil {
+		err = w.write(ctx, nil, func() (err error) {
+			counts, err = c.Finish(ctx)
+			return err
+		})
+	}
+	if err != nil && c != nil {
+		c.Close(ctx)
+		return nil, nil, err
+	}
+	return c, counts, err
+}
+
+// compare reads Id, stamp and some fields of every record, and mends whatever differs.
+func (s *syncer) compare(ctx context.Context, next step) error {
+	started := s.client.Now()
+	q := s.all().with(s.target.narrow(next.fields...))
+	if q.expect = s.Rows; s.Rows > fewRows && s.Rows < 10*fewRows {
+		q.expect = unknown // the rows may be many versions of few records
+	}
+	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Fields: next.fields, Keep: len(next.fields) > 0}, nil)
+	if err != nil {
+		return err
+	}
+	defer c.Close(ctx)
+
+	// Should this stop halfway, under a filter that is then changed back, the next run must look again.
+	s.Reconcile = s.Reconcile || next.reconciles || counts[warehouse.Extra] > 0
+	if err := s.retireExtras(ctx, c, counts[warehouse.Extra], 0); err != nil {
+		return err
+	}
+	if stale := counts[warehouse.Missing] + counts[warehouse.Outdated]; stale > max(fewRows, s.Rows/20) && !s.done[loadAll] {
+		s.Reload, s.landed.Where = true, s.target.where // a Bulk job costs less than asking for so many by Id
+		return nil
+	}
+	if err := s.patch(ctx, c, next); err != nil {
+		return err
+	}
+	for _, kind := range []warehouse.Kind{warehouse.Missing, warehouse.Outdated} {
+		err := c.IDs(ctx, kind, func(ids []string) error {
+			var gone vanished // since the compare read them
+			if err := s.confirm(ctx, next.reason, ids, &gone); err != nil {
+				return err
+			}
+			return s.tombstone(ctx, gone)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	s.landed.Where, s.landed.Fields, s.Day = s.target.where, maps.Clone(s.target.shape), s.day
+	if s.Reconcile, s.Adopted = false, false; next.reconciles {
+		s.ReconciledAt = started
+	}
+	return nil
+}
+
+// patch stores, for each record whose stamp stands and whose compared fields have moved, its newest version with their new values.
+func (s *syncer) patch(ctx context.Context, c *warehouse.Comparison, next step) error {
+	patcher := record.NewPatcher(s.target.fields, next.fields)
+	file := s.warehouse.NewFile(s.folder)
+	defer func() { warehouse.Discard(file) }()
+	flush := func() error {
+		defer func() { warehouse.Discard(file); file = s.warehouse.NewFile(s.folder) }()
+		if file.Rows == 0 {
+			return nil
+		}
+		return s.commit(ctx, warehouse.Batch{Reason: next.reason, Files: []*warehouse.File{file}, Unseen: true}, func(next *checkpoint) { next.Recent = nil })
+	}
+	var row warehouse.Row
+	err := c.Patches(ctx, func(id []byte, stored warehouse.Version, given []byte) (err error) {
+		row.ID, row.Deleted, row.Stamp = id, stored.Deleted, append(row.Stamp[:0], stampText(stored.Stamp)...)
+		if row.JSON, err = patcher.Patch(row.JSON[:0], stored.JSON, given); err != nil {
+			return err
+		}
+		if err := file.Write(&row); err != nil || file.Bytes < s.warehouse.Driver.BatchBytes() {
+			return err
+		}
+		return flush()
+	})
+	if err != nil {
+		return err
+	}
+	return flush()
+}
+
+// readWhole makes the stored records those of one complete read, for an object that has no cursor.
+func (s *syncer) readWhole(ctx context.Context, next step) error {
+	started := s.client.Now()
+	q := s.all()
+	if s.Rows > fewRows || s.Changes.IsZero() {
+		q.expect = unknown
+	}
+	var sum uint64
+	digest := func() string { return shortHash(strconv.FormatUint(sum, 36), strconv.FormatInt(s.Generation, 36)) }
+	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Complete: true, Keep: true, Numbered: true}, func(got chunk) bool {
+		sum += got.digest
+		return s.Digest == digest() || s.Rows == 0 && got.rows == 0
+	})
+	if err != nil {
+		return err
+	}
+	if c != nil {
+		defer c.Close(ctx)
+		// Where a record's hash is its Id, an edit looks like one record gone and one new.
+		var replaced int64
+		if !s.byID() {
+			replaced = counts[warehouse.Missing]
+		}
+		s.Digest = ""
+		if err := s.retireExtras(ctx, c, counts[warehouse.Extra], replaced); err != nil {
+			return err
+		}
+		if counts[warehouse.Missing]+counts[warehouse.Outdated]+counts[warehouse.Drifted] > 0 {
+			if err := s.commit(ctx, warehouse.Batch{Reason: next.reason, Snapshot: c}, func(*checkpoint) {}); err != nil {
+				return err
+			}
+		}
+	}
+	s.checkpoint = checkpoint{Changes: started, Keyless: s.Keyless, Day: s.day, Overflows: s.Overflows}
+	if counts[warehouse.Extra] == 0 { // else a record that the read missed may have been stored by Id
+		s.Digest = digest()
+	}
+	s.landed.Where, s.landed.Fields, s.ReconciledAt = s.target.where, maps.Clone(s.target.shape), started
+	return nil
+}

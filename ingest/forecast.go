@@ -1,0 +1,126 @@
+package ingest
+
+import (
+	"context"
+	"time"
+
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
+)
+
+// A Forecast is what a run would do for one object.
+type Forecast struct {
+	Object string         `json:"object"`
+	Steps  []ForecastStep `json:"steps"`
+	Err    error          `json:"-"`
+}
+
+// A ForecastStep is a planned step with the rows that Salesforce counts for it now. APICalls is an estimate.
+type ForecastStep struct {
+	Step     string   `json:"step"`
+	Fields   []string `json:"fields,omitempty"`
+	Rows     int64    `json:"rows"`
+	API      string   `json:"api"`
+	APICalls int64    `json:"api_calls"`
+}
+
+// DryRun plans each object and counts its rows. It writes nothing.
+func DryRun(ctx context.Context, o Options, objects []Object) ([]Forecast, error) {
+	forecasts := make([]Forecast, len(objects))
+	err := inspect(ctx, o, objects, func(i int, s *syncer, err error) {
+		f := &forecasts[i]
+		if f.Object, f.Err = objects[i].Schema.Name, err; err != nil {
+			return
+		}
+		for _, next := range plan(s.target, &s.progress, s.facts) {
+			forecast, err := s.forecast(ctx, next)
+			if f.Steps = append(f.Steps, forecast); err != nil {
+				if f.Steps, f.Err = nil, err; s.skips(objects[i], err) {
+					f.Err = nil
+				}
+				return
+			}
+		}
+	})
+	return forecasts, err
+}
+
+// inspect calls work with each object's syncer, side by side, holding no lease.
+func inspect(ctx context.Context, o Options, objects []Object, work func(i int, s *syncer, err error)) error {
+	states, err := o.Warehouse.States(ctx, names(objects))
+	if err != nil {
+		return err
+	}
+	syncers, today, err := newSyncers(ctx, o, objects)
+	if err != nil {
+		return err
+	}
+	sideBySide(objects, func(i int, object Object) {
+		s := syncers[i]
+		s.folder = warehouse.ScratchFolder
+		defer s.vacate()
+		work(i, s, s.open(ctx, object, states[object.Schema.Name], today))
+	})
+	return nil
+}
+
+func (s *syncer) forecast(ctx context.Context, next step) (ForecastStep, error) {
+	f := ForecastStep{Step: next.String(), Fields: next.fields, API: "rest"}
+	var queries []query
+	switch next.action {
+	case deletes:
+		f.APICalls = 1
+	case changes:
+		queries = []query{s.all().and(s.target.stamp + " >= " + s.since(s.cursorAfterResume(s.Changes)))}
+	case leavers:
+		queries = []query{query{object: s.target.name}.and(s.target.stamp + " >= " + s.since(s.cursorAfterResume(s.Leavers)))}
+	case parents:
+		for _, path := range s.target.parents {
+			queries = append(queries, s.all().and(parentChanged(path, s.since(s.cursorAfterResume(s.Parents)))))
+		}
+	case resume:
+		if f.Rows = -s.Open.Rows; !s.Open.All {
+			queries = []query{s.all().and(s.target.stamp + " >= " + s.since(s.Changes))}
+			break
+		}
+		fallthrough
+	default:
+		queries = []query{s.all()}
+	}
+	for _, q := range queries {
+		page, err := s.client.Query(ctx, q.selecting("count()"))
+		if err != nil && !salesforce.NeedsFilter(err) && !salesforce.IsTimeout(err) {
+			return f, err
+		}
+		const restPage, bulkPage, callsPerJob = 2000, 50_000, 8
+		rows := int64(page.Total)
+		if f.Rows += rows; rows > fewRows || salesforce.IsTimeout(err) {
+			f.API, f.APICalls = "bulk", f.APICalls+callsPerJob+rows/bulkPage
+		} else {
+			f.APICalls += 1 + rows/restPage
+		}
+	}
+	f.Rows = max(f.Rows, 0)
+	return f, nil
+}
+
+// cursorAfterResume is where a cursor will stand once the open read is finished.
+func (s *syncer) cursorAfterResume(cursor time.Time) time.Time {
+	if s.Open != nil && s.Open.All {
+		return s.Open.Started
+	}
+	return cursor
+}
+
+// Method says in a few words how an object is kept in step.
+func Method(o *schema.Object) string {
+	t := baseTarget(o)
+	switch {
+	case t.stamp == "":
+		return "read whole"
+	case t.logged:
+		return "by " + t.stamp + " and delete log"
+	}
+	return "by " + t.stamp
+}

@@ -1,0 +1,203 @@
+// Package ingest lands what changed in Salesforce as complete versions of records, and verifies what has landed.
+//
+// Objects run side by side and fail on their own. Whatever stops a run, what it committed is right,
+// no cursor has passed a record that was not stored, and the next run carries on from there.
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
+)
+
+// The statuses of a job.
+const (
+	Running = "running"
+	Done    = "ok"
+	Failed  = "failed"
+	Busy    = "busy"    // another run has the object
+	Stopped = "stopped" // by the API budget, the time limit or a signal
+	Skipped = "skipped" // a glob matched an object that cannot be read
+)
+
+// An Object is one object to read.
+type Object struct {
+	Schema   *schema.Object
+	Settings config.Object
+	// Named objects fail when they cannot be read; others are skipped.
+	Named bool
+	// Shortfall, if set, fails the object after all that can be read has landed.
+	Shortfall error
+}
+
+// Options are what a run works with.
+type Options struct {
+	Client    *salesforce.Client
+	Warehouse *warehouse.Warehouse
+	Lookup    Lookup
+
+	Full, Reconcile bool
+	// ConfirmDeletes lets any number of records vanish.
+	ConfirmDeletes bool
+
+	// Observe, if set, is told of progress, from many goroutines.
+	Observe func(Progress)
+}
+
+// Progress is an object's counts so far.
+type Progress struct {
+	warehouse.Job
+	Step     string
+	Expected int64 // rows that the steps so far will have read
+}
+
+// A Result is what a run did for one object.
+type Result struct {
+	warehouse.Job
+	Steps                  []string
+	SyncedAt, ReconciledAt time.Time
+	Err                    error
+}
+
+// CheckOrg refuses a schema that holds another org's data, unless confirmed is the id of the org now signed in to.
+// With adopt, a confirmed org takes the schema over, and every object is then read again.
+func CheckOrg(ctx context.Context, w *warehouse.Warehouse, orgID, confirmed string, adopt bool) error {
+	others, err := w.OtherOrgs(ctx, orgID)
+	switch {
+	case err != nil || len(others) == 0:
+		return err
+	case !salesforce.SameID(confirmed, orgID):
+		return fmt.Errorf("the schema %s holds data of the org %s, and this sign-in reaches the org %s\n"+
+			"Give each org its own schema. To replace the data, as after a sandbox refresh: sf2dbt ingest --confirm-org %[3]s", w.Place.Schema, others[0], orgID)
+	case !adopt:
+		return nil
+	}
+	return w.Adopt(ctx, orgID, encode(checkpoint{Reload: true, Adopted: true}))
+}
+
+// Run lands the objects, whose tables must be prepared. Its error is one of the whole run; each result has its own.
+func Run(ctx context.Context, o Options, objects []Object) ([]Result, error) {
+	keeper := newKeeper(o.Warehouse, names(objects))
+	states, err := o.Warehouse.Lease(ctx, keeper.leased)
+	var syncers []*syncer
+	var today func() (string, error)
+	if err == nil {
+		syncers, today, err = newSyncers(ctx, o, objects)
+	}
+	if err != nil {
+		return nil, errors.Join(err, keeper.finish(ctx))
+	}
+	keeper.start(ctx, syncers)
+
+	results := make([]Result, len(objects))
+	sideBySide(objects, func(i int, object Object) {
+		s := syncers[i]
+		ctx := salesforce.WithCounter(ctx, &s.calls)
+		s.report(func(job *warehouse.Job) { job.Status, job.StartedAt = Running, time.Now().UTC() })
+		err := o.Warehouse.Busy(states[object.Schema.Name])
+		if err == nil {
+			err = s.open(ctx, object, states[object.Schema.Name], today)
+		}
+		if err == nil {
+			err = s.sync(ctx, object)
+			state := s.state()
+			keeper.finished(&state)
+		}
+		results[i] = s.result(ctx, object, err)
+	})
+	return results, keeper.finish(ctx)
+}
+
+func names(objects []Object) []string {
+	all := make([]string, len(objects))
+	for i, object := range objects {
+		all[i] = object.Schema.Name
+	}
+	return all
+}
+
+func sideBySide(objects []Object, work func(int, Object)) {
+	var group errgroup.Group
+	group.SetLimit(objectsAtOnce)
+	for i, object := range objects {
+		group.Go(func() error { work(i, object); return nil })
+	}
+	_ = group.Wait() // each object keeps its own error
+}
+
+func newSyncers(ctx context.Context, o Options, objects []Object) ([]*syncer, func() (string, error), error) {
+	identity, err := o.Client.Login(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	erased, err := o.Warehouse.Erased(ctx)
+	common := newShared(o)
+	syncers := make([]*syncer, len(objects))
+	for i, object := range objects {
+		name := object.Schema.Name
+		job := warehouse.Job{RunID: o.Warehouse.RunID, Object: name, Kind: "ingest"}
+		syncers[i] = &syncer{options: o, orgID: identity.OrgID, worker: &worker{shared: common, folder: name, erased: erased[name], job: job}}
+	}
+	return syncers, orgToday(ctx, o.Client, identity.UserID), err
+}
+
+// open readies a syncer to plan.
+func (s *syncer) open(ctx context.Context, object Object, state warehouse.State, today func() (string, error)) (err error) {
+	if s.target, err = newTarget(ctx, object, s.options.Lookup); err != nil {
+		return err
+	}
+	if s.progress, err = readProgress(state); err != nil {
+		return err
+	}
+	s.OrgID = s.orgID
+	return s.begin(today)
+}
+
+func (s *syncer) sync(ctx context.Context, object Object) error {
+	err := s.run(ctx)
+	// What a failure leaves in the stage, the next run sweeps.
+	_ = s.warehouse.Unstage(ctx, s.folder)
+	if err == nil {
+		err = object.Shortfall
+	}
+	if err == nil {
+		s.SyncedAt = s.now
+	}
+	return err
+}
+
+func (s *syncer) result(ctx context.Context, object Object, err error) Result {
+	status := Failed
+	switch {
+	case err == nil:
+		status = Done
+	case ctx.Err() != nil:
+		status, err = Stopped, context.Cause(ctx)
+	case errors.Is(err, salesforce.ErrBudget):
+		status = Stopped
+	case errors.Is(err, warehouse.ErrBusy):
+		status = Busy
+	case s.skips(object, err):
+		status = Skipped
+	}
+	s.report(func(job *warehouse.Job) {
+		job.Status, job.FinishedAt = status, time.Now().UTC()
+		if err != nil {
+			job.Errors, job.Error = 1, err.Error()
+		}
+	})
+	return Result{Job: s.snapshotJob(), Steps: s.steps, SyncedAt: s.SyncedAt, ReconciledAt: s.ReconciledAt, Err: err}
+}
+
+// skips reports whether an error only shows that a glob matched an object which was never readable.
+func (s *syncer) skips(object Object, err error) bool {
+	return !object.Named && s.Rows == 0 && s.target != nil && s.target.where == "" && (salesforce.Unreadable(err) || salesforce.NeedsFilter(err))
+}

@@ -1,0 +1,108 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"sf2dbt/internal/warehouse"
+)
+
+const (
+	firstBeat = 3 * time.Second
+	beatEvery = warehouse.LeaseTime / 9
+	// windDown is how long a stopped run may take to give up its leases. Airflow kills it 5 seconds after SIGTERM.
+	windDown = 2500 * time.Millisecond
+)
+
+// A keeper writes for all objects at once, so that a quiet run's statements do not grow with their number:
+// it renews leases, records jobs, and releases finished objects with their last state.
+type keeper struct {
+	warehouse *warehouse.Warehouse
+	syncers   []*syncer
+	leased    []string
+	saved     map[string]warehouse.Job
+	stop      func()
+
+	mu     sync.Mutex
+	states []warehouse.State // of finished objects, not yet released
+}
+
+func newKeeper(w *warehouse.Warehouse, objects []string) *keeper {
+	return &keeper{warehouse: w, leased: objects, saved: map[string]warehouse.Job{}, stop: func() {}}
+}
+
+func (k *keeper) start(ctx context.Context, syncers []*syncer) {
+	k.syncers = syncers
+	quit, stopped := make(chan struct{}), make(chan struct{})
+	k.stop = func() { close(quit); <-stopped }
+	go func() {
+		defer close(stopped)
+		for wait := firstBeat; ; wait = beatEvery {
+			select {
+			case <-quit:
+				return
+			case <-time.After(wait):
+				// The next beat tries again, and a commit notices a lease that was lost meanwhile.
+				_ = k.warehouse.Renew(ctx)
+				_ = k.flush(ctx, false)
+			}
+		}
+	}()
+}
+
+func (k *keeper) finished(state *warehouse.State) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.states = append(k.states, *state)
+}
+
+// flush releases the finished objects, or all, and saves the jobs that have moved.
+func (k *keeper) flush(ctx context.Context, all bool) error {
+	k.mu.Lock()
+	states := slices.Clone(k.states)
+	k.mu.Unlock()
+	objects := k.leased
+	if !all {
+		objects = nil
+		for _, state := range states {
+			objects = append(objects, state.Object)
+		}
+	}
+	releaseErr := k.warehouse.Release(ctx, objects, states)
+	if releaseErr == nil {
+		k.mu.Lock()
+		k.states = k.states[len(states):]
+		k.mu.Unlock()
+	}
+	var jobs []warehouse.Job
+	for _, s := range k.syncers {
+		if job := s.snapshotJob(); job.Status != "" && job != k.saved[job.Object] {
+			jobs = append(jobs, job)
+		}
+	}
+	if err := k.warehouse.SaveJobs(ctx, jobs); err != nil {
+		return errors.Join(releaseErr, err)
+	}
+	for _, job := range jobs {
+		k.saved[job.Object] = job
+	}
+	return releaseErr
+}
+
+// finish releases everything, also when ctx is cancelled.
+func (k *keeper) finish(ctx context.Context) error {
+	k.stop()
+	last, cancel := Lingering(ctx)
+	defer cancel()
+	return k.flush(last, true)
+}
+
+// Lingering returns a context for cleaning up, which ends a moment after ctx does.
+func Lingering(ctx context.Context) (context.Context, context.CancelFunc) {
+	last, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(windDown, cancel) })
+	return last, func() { stop(); cancel() }
+}

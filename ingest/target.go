@@ -1,0 +1,144 @@
+package ingest
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/formula"
+	"sf2dbt/internal/schema"
+)
+
+// A target is what the org's schema and the config say about reading one object.
+type target struct {
+	name     string
+	settings config.Object
+	where    string
+	fields   []schema.Field // of a complete record
+	stamp    string         // empty: the object is read whole
+	keyed    bool           // records can be asked for by Id
+	logged   bool           // has a delete log
+
+	formulas map[string]formula.Dependencies
+	parents  []formula.Path
+	shape    map[string]string // by field: what its values depend on
+}
+
+// Lookup describes any object of the org, or returns nil if there is none.
+type Lookup func(ctx context.Context, name string) (*schema.Object, error)
+
+// baseTarget is the part of a target that an object's describe alone decides.
+func baseTarget(o *schema.Object) *target {
+	id := o.Field(schema.IDField)
+	t := &target{
+		name: o.Name, fields: o.SyncedFields(), logged: o.Replicateable,
+		keyed: id != nil && id.Status == schema.Synced && id.Filterable && o.Field(schema.DurableField) == nil,
+	}
+	if t.keyed {
+		t.stamp = o.Stamp()
+	}
+	return t
+}
+
+func newTarget(ctx context.Context, o Object, lookup Lookup) (*target, error) {
+	where, err := o.Settings.Where.Expand()
+	if err != nil {
+		return nil, err
+	}
+	t := baseTarget(o.Schema)
+	t.settings, t.where, t.shape = o.Settings, strings.TrimSpace(where), map[string]string{}
+	t.formulas = formula.Analyze(o.Schema, func(name string) *schema.Object {
+		parent, failure := lookup(ctx, name)
+		if failure != nil && err == nil {
+			err = fmt.Errorf("describe %s, which a formula reads: %w", name, failure)
+		}
+		return parent
+	})
+	paths := map[string]formula.Path{}
+	for _, f := range t.fields {
+		t.shape[f.Name] = shortHash(string(f.Type), f.SalesforceType, t.formulas[f.Name].Digest)
+		for _, path := range t.formulas[f.Name].Parents {
+			if condition := parentChanged(path, ""); condition != "" {
+				paths[condition] = path
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(paths)) {
+		t.parents = append(t.parents, paths[key])
+	}
+	return t, err
+}
+
+func shortHash(parts ...string) string {
+	return strconv.FormatUint(xxhash.Sum64String(strings.Join(parts, "\x00"))>>16, 36)
+}
+
+// parentChanged returns the condition that the record at the end of a path changed since a time,
+// or nothing where SOQL cannot say it: such a formula waits for a reconcile.
+func parentChanged(path formula.Path, since string) string {
+	var relationships string
+	for i, hop := range path {
+		switch {
+		case !hop.Polymorphic:
+			relationships += hop.Relationship + "."
+		case i > 0:
+			return ""
+		}
+	}
+	condition := relationships + "SystemModstamp >= " + since
+	if path[0].Polymorphic {
+		return fmt.Sprintf("%s IN (SELECT Id FROM %s WHERE %s)", path[0].Field, path[0].Object, condition)
+	}
+	return condition
+}
+
+// names returns the fields that pass a test.
+func (t *target) names(test func(f *schema.Field) bool) []string {
+	var names []string
+	for i := range t.fields {
+		if test(&t.fields[i]) {
+			names = append(names, t.fields[i].Name)
+		}
+	}
+	return names
+}
+
+// isKey reports whether a field feeds one of the raw table's own columns.
+func (t *target) isKey(field string) bool {
+	return field == schema.IDField || field == schema.DeletedField || field == t.stamp
+}
+
+// narrow returns the key fields and the named ones.
+func (t *target) narrow(names ...string) []schema.Field {
+	return slices.DeleteFunc(slices.Clone(t.fields), func(f schema.Field) bool { return !t.isKey(f.Name) && !slices.Contains(names, f.Name) })
+}
+
+// auditFields are read-only, yet move only with the stamp.
+var auditFields = []string{"CreatedDate", "CreatedById", "LastModifiedDate", "LastModifiedById", "SystemModstamp"}
+
+// silent reports whether Salesforce can change a field and leave the stamp: formulas, lookups (cleared with their parent),
+// picklists (replaced in Setup) and standard read-only fields (often a parent's value, such as Case.ContactEmail).
+func (t *target) silent(f *schema.Field) bool {
+	if t.isKey(f.Name) || slices.Contains(auditFields, f.Name) {
+		return false
+	}
+	return f.Calculated || len(f.References) > 0 || strings.HasSuffix(f.SalesforceType, "picklist") ||
+		!f.Custom && !f.Createable && !f.Updateable || t.settings.Refreshes(f.Name)
+}
+
+func (t *target) daily(f *schema.Field) bool { return t.formulas[f.Name].Today }
+
+// signature changes whenever a complete record would be read differently.
+func (t *target) signature() string {
+	parts := []string{t.where}
+	for _, name := range slices.Sorted(maps.Keys(t.shape)) {
+		parts = append(parts, name, t.shape[name])
+	}
+	return shortHash(parts...)
+}

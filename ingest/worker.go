@@ -1,0 +1,132 @@
+package ingest
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
+
+	"sf2dbt/internal/record"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/warehouse"
+)
+
+const (
+	// objectsAtOnce is large, since objects that ask at the same time share API calls.
+	objectsAtOnce = 100
+	// heavyAtOnce bounds the objects that have a Bulk job or a warehouse session.
+	heavyAtOnce = 8
+)
+
+// shared is what the objects of one run have in common.
+type shared struct {
+	client    *salesforce.Client
+	warehouse *warehouse.Warehouse
+	observe   func(Progress)
+	heavy     *semaphore.Weighted
+	downloads *semaphore.Weighted
+	writers   *semaphore.Weighted
+}
+
+func newShared(o Options) *shared {
+	writers := int64(heavyAtOnce)
+	if o.Warehouse.Driver.Exclusive() {
+		writers = 2 // an embedded database shares this machine's cores and memory
+	}
+	return &shared{
+		client: o.Client, warehouse: o.Warehouse, observe: o.Observe,
+		heavy: semaphore.NewWeighted(heavyAtOnce), downloads: semaphore.NewWeighted(downloadsAtOnce), writers: semaphore.NewWeighted(writers),
+	}
+}
+
+// A worker reads one object and keeps count.
+type worker struct {
+	*shared
+	target   *target
+	folder   string // of the stage
+	erased   map[string]bool
+	occupies bool
+	calls    atomic.Int64
+
+	mu        sync.Mutex
+	job       warehouse.Job
+	step      string
+	expected  int64
+	overflows []string
+}
+
+// occupy takes a heavy slot, which the worker holds until vacate. Taking it only once rules out a deadlock.
+func (w *worker) occupy(ctx context.Context) error {
+	if w.occupies {
+		return nil
+	}
+	if err := w.heavy.Acquire(ctx, 1); err != nil {
+		return context.Cause(ctx)
+	}
+	w.occupies = true
+	return nil
+}
+
+func (w *worker) vacate() {
+	if w.occupies {
+		w.occupies = false
+		w.heavy.Release(1)
+	}
+}
+
+// write finishes files and runs work on the warehouse when it has room.
+func (w *worker) write(ctx context.Context, files []*warehouse.File, work func() error) error {
+	if err := w.occupy(ctx); err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := file.Finish(ctx); err != nil {
+			return err
+		}
+	}
+	if err := w.writers.Acquire(ctx, 1); err != nil {
+		return context.Cause(ctx)
+	}
+	defer w.writers.Release(1)
+	return work()
+}
+
+// report changes the worker's counts, and shows them.
+func (w *worker) report(change func(*warehouse.Job)) {
+	w.mu.Lock()
+	change(&w.job)
+	job := &w.job
+	// Salesforce decides the size of a page, so the total is an estimate until the end.
+	job.BatchesTotal, job.APICalls = job.BatchesDone, w.calls.Load()
+	if left := w.expected - job.RowsRead; left > 0 && job.FinishedAt.IsZero() {
+		job.BatchesTotal += max(1, left*job.BatchesDone/max(job.RowsRead, 1))
+	}
+	progress := Progress{Job: *job, Step: w.step, Expected: w.expected}
+	w.mu.Unlock()
+	if w.observe != nil {
+		w.observe(progress)
+	}
+}
+
+// expect announces rows that are about to be read.
+func (w *worker) expect(rows int64) {
+	w.report(func(job *warehouse.Job) { w.expected = job.RowsRead + rows })
+}
+
+func (w *worker) snapshotJob() warehouse.Job {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.job
+}
+
+func (w *worker) noteOverflows(converter *record.Converter) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, field := range converter.Overflows() {
+		if !slices.Contains(w.overflows, field) {
+			w.overflows = append(w.overflows, field)
+		}
+	}
+}
