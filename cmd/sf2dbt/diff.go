@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"sf2dbt/internal/drift"
+	"sf2dbt/internal/manifest"
+	"sf2dbt/internal/schema"
+)
+
+// classesByWeight lists the classes of change, the gravest first.
+var classesByWeight = []schema.Class{schema.Breaking, schema.Additive, schema.Cosmetic}
+
+func (a *app) diffCommand() *cobra.Command {
+	var failOn string
+	c := &cobra.Command{
+		Use:   "diff",
+		Short: "Show how the live org differs from the lock file; writes nothing",
+		Example: `  sf2dbt diff
+  sf2dbt diff --fail-on breaking --output markdown > comment.md`,
+		Annotations: map[string]string{"output": "markdown"},
+	}
+	c.Flags().StringVar(&failOn, "fail-on", string(schema.Cosmetic), "exit 4 on a change of this `class` or a graver one: breaking, additive, cosmetic, or never")
+	return a.configured(c, func(ctx context.Context, _ []string) error {
+		weight := slices.Index(classesByWeight, schema.Class(failOn))
+		if weight < 0 && failOn != "never" {
+			return usageError("--fail-on %s is not a class of change\nUse breaking, additive, cosmetic or never", failOn)
+		}
+		lock, err := a.requireLock()
+		if err != nil {
+			return err
+		}
+		surveys, err := a.surveyAll(ctx, lock, surveyOptions{}, func(ctx context.Context, s *survey) error {
+			_, err := a.document(ctx, s, everyObject)
+			return errors.Join(err, s.undescribed())
+		})
+		reports := a.driftReports(surveys)
+		failing := false
+		for _, report := range reports {
+			if a.output == "markdown" {
+				a.say("%s", report.Markdown())
+			} else {
+				a.say("%s", report.Text())
+			}
+			failing = failing || slices.ContainsFunc(classesByWeight[:weight+1], report.Has)
+		}
+		a.summary.Drift = reports
+		if err == nil && failing {
+			return differences("the org differs from the lock file\nTo take the changes in: sf2dbt describe --lock-only && sf2dbt generate")
+		}
+		return err
+	})
+}
+
+func (a *app) driftReports(surveys []*survey) []drift.Report {
+	project := sync.OnceValue(func() *manifest.Manifest {
+		m, err := manifest.Load(a.config.DBT.ProjectDir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			a.note("downstream models are not listed: %v", err)
+		}
+		return m
+	})
+	reports := make([]drift.Report, len(surveys))
+	for i, s := range surveys {
+		var downstream *manifest.Manifest
+		changes := schema.Diff(s.locked, &s.resolved)
+		if len(changes) > 0 {
+			downstream = project()
+		}
+		reports[i] = drift.New(s.source, changes, downstream)
+	}
+	return reports
+}
+
+// reportDrift shows what changed in the orgs that the lock already knew.
+func (a *app) reportDrift(surveys []*survey) {
+	known := slices.DeleteFunc(slices.Clone(surveys), func(s *survey) bool { return s.locked == nil })
+	for _, report := range a.driftReports(known) {
+		if len(report.Changes) > 0 {
+			a.summary.Drift = append(a.summary.Drift, report)
+			a.say("%s\n", report.Text())
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"sf2dbt/describe"
+	"sf2dbt/ingest"
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
+)
+
+// A survey is one org as it is now, held against the lock file.
+type survey struct {
+	source    *config.Source
+	client    *salesforce.Client
+	warehouse *warehouse.Warehouse
+	catalog   *describe.Catalog
+	locked    *schema.Source // nil before the first describe
+	naming    describe.ResolveOptions
+	// resolved is what the lock should hold.
+	resolved schema.Source
+}
+
+// surveyAll describes the picked orgs, live or from a folder, and calls work with each. Orgs fail on their own.
+// It returns the surveys whose work succeeded.
+func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOptions, work func(context.Context, *survey) error) ([]*survey, error) {
+	surveys := make([]*survey, len(a.sources))
+	catalogs := make([]*describe.Catalog, len(a.sources))
+	err := a.eachSource(ctx, func(ctx context.Context, i int, source *config.Source) error {
+		s := &survey{source: source, locked: lock.Source(source.Name), naming: describe.ResolveOptions{Naming: a.config.DBT.Naming, RenameAll: o.renameAll}}
+		if err := a.describeSource(ctx, s, o); err != nil {
+			return err
+		}
+		catalogs[i] = s.catalog
+		if err := work(ctx, s); err != nil {
+			return err
+		}
+		surveys[i] = s
+		return nil
+	})
+	if err == nil {
+		err = describe.CheckSelection(catalogs...)
+	}
+	return slices.DeleteFunc(surveys, func(s *survey) bool { return s == nil }), err
+}
+
+type surveyOptions struct {
+	from      string
+	renameAll bool
+	warehouse bool
+	access    access
+}
+
+func (a *app) describeSource(ctx context.Context, s *survey, o surveyOptions) (err error) {
+	if o.from != "" {
+		if s.catalog, err = describe.FromDir(o.from, s.source, a.selector); err == nil {
+			err = s.resolve()
+		}
+	} else if s.client, err = a.client(s.source); err == nil {
+		err = a.describeLive(ctx, s, o)
+	}
+	if err != nil {
+		return err
+	}
+	for _, note := range s.catalog.Notes {
+		a.note("%s", note)
+	}
+	if skipped := s.catalog.Skipped; len(skipped) > 0 {
+		byReason := map[string][]string{}
+		for _, skip := range skipped {
+			byReason[skip.Reason] = append(byReason[skip.Reason], qualified(s.source.Org, skip.Object))
+		}
+		for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+			a.note("skipped %s: %s", strings.Join(byReason[reason], ", "), reason)
+		}
+	}
+	return nil
+}
+
+// describeLive opens the warehouse while Salesforce answers, unless that would leave a new, empty file behind a refused login.
+func (a *app) describeLive(ctx context.Context, s *survey, o surveyOptions) error {
+	open := func() (err error) {
+		if o.warehouse && s.warehouse == nil {
+			s.warehouse, err = a.warehouse(ctx, s.source, o.access)
+		}
+		return err
+	}
+	opened := make(chan error, 1)
+	go func() {
+		path, _ := a.duckDBPath()
+		if _, err := os.Stat(path); path != "" && err != nil {
+			opened <- nil
+		} else {
+			opened <- open()
+		}
+	}()
+	if err := errors.Join(a.fetch(ctx, s), <-opened); err != nil {
+		return err
+	}
+	return open()
+}
+
+func (a *app) fetch(ctx context.Context, s *survey) (err error) {
+	if s.catalog, err = describe.Fetch(ctx, s.client, s.source, a.selector, s.locked); err != nil {
+		return err
+	}
+	return s.resolve()
+}
+
+func (s *survey) resolve() (err error) {
+	s.resolved, err = describe.Resolve(s.locked, s.catalog, s.source, s.naming)
+	return err
+}
+
+// document reads from the Tooling API what admins wrote about the objects that pass a test.
+func (a *app) document(ctx context.Context, s *survey, wanted func(object string) bool) (any bool, err error) {
+	var objects []*schema.Object
+	for i := range s.catalog.Objects {
+		if o := &s.catalog.Objects[i]; wanted(o.Name) && !o.Documented {
+			objects = append(objects, o)
+		}
+	}
+	if len(objects) == 0 {
+		return false, nil
+	}
+	note, err := describe.Document(ctx, s.client, objects)
+	if err != nil {
+		return false, err
+	}
+	if note != "" {
+		a.note("%s", note)
+	}
+	return true, s.resolve()
+}
+
+// objects returns the selected objects that the org has, with their names and settings.
+func (s *survey) objects() []ingest.Object {
+	byName := s.resolvedByName()
+	objects := make([]ingest.Object, len(s.catalog.Objects))
+	for i, o := range s.catalog.Objects {
+		settings, _ := s.source.Settings(o.Name)
+		objects[i] = ingest.Object{Schema: byName[o.Name], Settings: settings, Named: s.catalog.Named(o.Name)}
+	}
+	return objects
+}
+
+func (s *survey) resolvedByName() map[string]*schema.Object {
+	byName := make(map[string]*schema.Object, len(s.resolved.Objects))
+	for i := range s.resolved.Objects {
+		byName[s.resolved.Objects[i].Name] = &s.resolved.Objects[i]
+	}
+	return byName
+}
+
+// claim checks that the schema is this org's. With write, it also creates what is missing and refreshes sf_meta_fields.
+func (s *survey) claim(ctx context.Context, confirmedOrg string, write bool) error {
+	identity, err := s.client.Login(ctx)
+	if err != nil {
+		return err
+	}
+	if err := ingest.CheckOrg(ctx, s.warehouse, identity.OrgID, confirmedOrg, write); err != nil || !write {
+		return err
+	}
+	var tables []string
+	for _, o := range s.catalog.Objects {
+		tables = append(tables, o.Name)
+	}
+	if err := s.warehouse.Prepare(ctx, append(tables, s.catalog.Gone...)); err != nil {
+		return err
+	}
+	return s.refreshMeta(ctx)
+}
+
+func (s *survey) refreshMeta(ctx context.Context) error {
+	objects := s.objects()
+	for _, name := range s.catalog.Gone {
+		if gone := s.resolved.Object(name); gone != nil {
+			settings, _ := s.source.Settings(name)
+			objects = append(objects, ingest.Object{Schema: gone, Settings: settings})
+		}
+	}
+	described := make([]warehouse.Described, len(objects))
+	for i, o := range objects {
+		columns, err := o.Schema.Columns(o.Settings)
+		if err != nil {
+			return usageError("%v", err)
+		}
+		described[i] = warehouse.Described{Object: o.Schema, Columns: columns}
+	}
+	return s.warehouse.RefreshMeta(ctx, described)
+}
+
+// undescribed returns an error for each selected object that could not be described.
+func (s *survey) undescribed() error {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(s.catalog.Failed)) {
+		errs = append(errs, fmt.Errorf("%s: %w", qualified(s.source.Org, name), s.catalog.Failed[name]))
+	}
+	if len(errs) == 0 {
+		return nil
+	}
+	return exitError{exitIncomplete, errors.Join(errs...)}
+}
+
+func (s *survey) ingestOptions() ingest.Options {
+	return ingest.Options{Client: s.client, Warehouse: s.warehouse, Lookup: s.catalog.Lookup}
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"sf2dbt/ingest"
+)
+
+// differencesShown bounds the records named for each object in text; JSON has them all.
+const differencesShown = 20
+
+type verdictRow struct {
+	Org string `json:"org,omitempty"`
+	ingest.Verdict
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	var sample int
+	c := &cobra.Command{
+		Use:   "verify",
+		Short: "Compare the warehouse with the org, record by record; changes nothing",
+		Example: `  sf2dbt verify
+  sf2dbt verify --select Opportunity --sample 1000`,
+	}
+	c.Flags().IntVar(&sample, "sample", 0, "compare every Id and stamp, but all fields of only `N` random records")
+	return a.configured(c, func(ctx context.Context, _ []string) error {
+		if sample < 0 {
+			return usageError("--sample %d is not a number of records\nGive one above zero, or leave it out to compare everything", sample)
+		}
+		lock, err := a.readLock()
+		if err != nil {
+			return err
+		}
+		var found perSource[verdictRow]
+		_, err = a.surveyAll(ctx, lock, surveyOptions{warehouse: true, access: readOnly}, func(ctx context.Context, s *survey) error {
+			if err := s.claim(ctx, "", false); err != nil {
+				return err
+			}
+			options := s.ingestOptions()
+			options.Observe = func(p ingest.Progress) { a.progress(qualified(s.source.Org, p.Object), p) }
+			verdicts, err := ingest.Verify(ctx, options, s.objects(), sample)
+			for _, v := range verdicts {
+				found.add(s.source, verdictRow{s.source.Org, v})
+			}
+			return errors.Join(err, s.undescribed())
+		})
+		return errors.Join(a.showVerdicts(found.inOrder(a.sources)), err)
+	})
+}
+
+func (a *app) showVerdicts(verdicts []verdictRow) error {
+	if len(verdicts) == 0 {
+		return nil
+	}
+	a.summary.Result = verdicts
+	var rows, records [][]string
+	var differing []string
+	var errs []error
+	for _, v := range verdicts {
+		name, status := qualified(v.Org, v.Object), "equal"
+		kinds := map[string]int{}
+		for i, d := range v.Differences {
+			if kinds[d.Kind]++; i < differencesShown {
+				records = append(records, []string{name, d.ID, d.Kind, some(d.Fields)})
+			}
+		}
+		if len(v.Differences) > 0 {
+			status, differing = "differs", append(differing, v.Object)
+		}
+		if v.Skipped {
+			status = ingest.Skipped
+		} else if v.Err != nil {
+			status, errs = ingest.Failed, append(errs, exitError{exitIncomplete, fmt.Errorf("%s: %w", name, v.Err)})
+		}
+		if v.Truncated {
+			a.note("%s: stopped after %s", name, counted(len(v.Differences), "difference"))
+		}
+		rows = append(rows, []string{name, status, count(v.Checked), count(kinds["missing"]), count(kinds["extra"]), count(kinds["different"]), count(v.Pending), some(v.Unchecked)})
+	}
+	a.table("OBJECT,STATUS,CHECKED,MISSING,EXTRA,DIFFERENT,CHANGED SINCE SYNC,NOT CHECKED", rows)
+	if len(differing) == 0 {
+		return errors.Join(errs...)
+	}
+	a.say("\n")
+	a.table("OBJECT,ID,DIFFERENCE,FIELDS", records)
+	return errors.Join(differences("the warehouse differs from the org\nTo mend it: sf2dbt ingest --full --select %s", strings.Join(differing, ",")), errors.Join(errs...))
+}

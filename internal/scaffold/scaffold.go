@@ -1,0 +1,85 @@
+// Package scaffold starts a project: sf2dbt.yml and, where there is none, a dbt project on DuckDB.
+//
+// It never overwrites a file; it only appends to .gitignore.
+package scaffold
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"text/template"
+
+	"sf2dbt/internal/atomicfile"
+)
+
+//go:embed files
+var files embed.FS
+
+// ignored are what must never be committed: keys, tokens, the database and downloaded files.
+var ignored = []string{"keys/", "*.pem", "*.p8", "*.key", ".env", "*.duckdb", "*.duckdb.*", "salesforce_files/"}
+
+// Options fill the templates.
+type Options struct {
+	// Demo writes a config for the stand-in org.
+	Demo bool
+}
+
+// Write starts a project in dir, and returns the files that it wrote or extended.
+func Write(dir string, o Options) ([]string, error) {
+	exists := func(name string) bool { _, err := os.Lstat(filepath.Join(dir, name)); return err == nil }
+	if exists("sf2dbt.yml") {
+		return nil, fmt.Errorf("%s %w\nEdit it, or move it away to start again", filepath.Join(dir, "sf2dbt.yml"), ErrExists)
+	}
+	names, patterns := []string{"sf2dbt.yml"}, ignored
+	if !exists("dbt_project.yml") {
+		names, patterns = []string{"dbt_project.yml", "profiles.yml", "sf2dbt.yml"}, slices.Concat(ignored, []string{"target/", "logs/", "dbt_packages/", ".user.yml"})
+		names = slices.DeleteFunc(names, exists)
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return nil, err
+	}
+	extended, err := ignore(filepath.Join(dir, ".gitignore"), patterns)
+	if err != nil {
+		return nil, err
+	}
+	templates := template.Must(template.ParseFS(files, "files/*"))
+	for _, name := range names {
+		var text bytes.Buffer
+		if err := templates.ExecuteTemplate(&text, name+".tmpl", o); err != nil {
+			return nil, err
+		}
+		if err := atomicfile.Write(filepath.Join(dir, name), text.Bytes(), 0o644); err != nil {
+			return nil, err
+		}
+	}
+	if extended {
+		names = append(names, ".gitignore")
+	}
+	return names, nil
+}
+
+// ErrExists means that the folder already has a config.
+var ErrExists = errors.New("already exists")
+
+// ignore appends the patterns that a .gitignore lacks.
+func ignore(path string, patterns []string) (bool, error) {
+	text, err := os.ReadFile(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	present := strings.Fields(string(text))
+	missing := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return slices.Contains(present, pattern) })
+	if len(missing) == 0 {
+		return false, nil
+	}
+	if len(text) > 0 {
+		text = append(text, '\n')
+	}
+	return true, atomicfile.Write(path, fmt.Appendf(text, "# sf2dbt\n%s\n", strings.Join(missing, "\n")), 0o644)
+}
