@@ -142,7 +142,7 @@ func deadRunsFiles(f *fixture) {
 	must(f, f.w.Unstage(f.ctx, object))
 	f.equal("files at the end", staged(), kept)
 
-	f.place.Stage = "missing_stage"
+	f.exec("drop stage " + f.w.Table(f.place.Stage))
 	f.start()
 	f.load(1, live("b", 1, ""))
 }

@@ -98,13 +98,19 @@ func (w *Warehouse) Prepare(ctx context.Context, objects []string, more ...Defin
 	return err
 }
 
-// createSchema asks before it creates, since even IF NOT EXISTS can need a privilege that the loader lacks.
-func (w *Warehouse) createSchema(ctx context.Context) error {
+// HasSchema reports whether the schema exists, as far as this user can see.
+func (w *Warehouse) HasSchema(ctx context.Context) (bool, error) {
 	d, database := w.Dialect, w.Driver.Database()
 	found, err := w.texts(ctx, w.Driver.DB(), fmt.Sprintf("select schema_name from %sinformation_schema.schemata where catalog_name = %s and schema_name = %s",
 		d.Pick("", d.Quote(database)+"."), d.Literal(d.Pick(database, d.Fold(database))), d.Literal(d.Fold(w.Place.Schema))))
-	if err == nil && len(found) == 0 {
-		_, err = w.Exec(ctx, w.Driver.DB(), "create schema if not exists "+d.Quote(database, w.Place.Schema))
+	return len(found) > 0, err
+}
+
+// createSchema asks before it creates, since even IF NOT EXISTS can need a privilege that the loader lacks.
+func (w *Warehouse) createSchema(ctx context.Context) error {
+	exists, err := w.HasSchema(ctx)
+	if err == nil && !exists {
+		_, err = w.Exec(ctx, w.Driver.DB(), "create schema if not exists "+w.Dialect.Quote(w.Driver.Database(), w.Place.Schema))
 	}
 	return err
 }

@@ -21,8 +21,7 @@ import (
 
 const (
 	runTimeLayout = "20060102t150405"
-	// rollbackTime is how long a cancelled transaction may take to end.
-	rollbackTime = time.Second
+	lingerTime    = time.Second
 )
 
 // A Warehouse is one run's view of one org's schema. It is safe for concurrent use.
@@ -49,6 +48,9 @@ func New(v Driver, place Place, workDir string) *Warehouse {
 		uploaded: map[string]bool{},
 	}
 }
+
+// At returns a Warehouse for another place in the same database.
+func (w *Warehouse) At(place Place) *Warehouse { return New(w.Driver, place, w.workDir) }
 
 // Table returns the full, quoted name of a table in the schema.
 func (w *Warehouse) Table(name string) string {
@@ -113,9 +115,8 @@ func (w *Warehouse) WithConn(ctx context.Context, work func(*sql.Conn) error) er
 // A session whose transaction may still be open is closed, so that no later commit can keep half of the work.
 func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Executor) error) error {
 	// The Snowflake driver cannot roll back once the transaction's own context is cancelled, so that one ends a little later.
-	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	lasting, end := Linger(ctx)
 	defer end()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(rollbackTime, end) })()
 	discard := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 	tx, err := conn.BeginTx(lasting, nil)
@@ -132,6 +133,13 @@ func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Exec
 		discard()
 	}
 	return w.failure(ctx, err)
+}
+
+// Linger returns a context for tidying up, which ends a little after ctx does.
+func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+	later, end := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lingerTime, end) })
+	return later, func() { stop(); end() }
 }
 
 // alone runs statements in one transaction that no other run's call of alone overlaps.

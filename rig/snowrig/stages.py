@@ -1,8 +1,9 @@
-"""Internal stages: PUT of one file, COPY of JSON with FILES and METADATA$ columns, LIST and REMOVE."""
+"""Internal stages: PUT of one file, COPY of JSON with FILES and METADATA$ columns, LIST, REMOVE and DROP."""
 
 import hashlib
 import os
 import re
+import shutil
 from email.utils import formatdate
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ LIST_OR_REMOVE = re.compile(
     r"(?P<verb>LIST|LS|REMOVE|RM)\s+'?@(?P<stage>[^/\s';]+)/?(?P<prefix>[^\s';]*)'?(\s+PATTERN\s*=\s*'(?P<pattern>.*)')?",
     re.IGNORECASE,
 )
+DROP_STAGE = re.compile(r"DROP\s+STAGE\s+(?:IF\s+EXISTS\s+)?(?P<stage>[^\s;]+)", re.IGNORECASE)
 
 
 def install() -> None:
@@ -105,6 +107,21 @@ def list_or_remove(cursor: Cursor, sql: str) -> str | None:
     for path in paths:
         path.unlink(missing_ok=True)
     return result({"name": "text", "result": "text"}, [(stage.internal_file_name(str(p)), "removed") for p in paths])
+
+
+def drop(cursor: Cursor, sql: str) -> bool:
+    """If sql is DROP STAGE, run it."""
+    command = DROP_STAGE.match(sql)
+    if not command:
+        return False
+    connection = cursor._conn
+    parts = stage.parts_from_var(command["stage"], connection.database, connection.schema)
+    connection._duck_conn.execute(
+        "DELETE FROM _fs_global._fs_information_schema._fs_stages WHERE [database_name, schema_name, name] = ?",
+        [list(parts)],
+    )
+    shutil.rmtree(stage.internal_dir(".".join(parts)), ignore_errors=True)
+    return True
 
 
 def listed(path: Path) -> tuple[str, ...]:

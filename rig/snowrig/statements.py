@@ -75,7 +75,7 @@ def dispatch(original: Original, cursor: Cursor, sql: str, row: Any) -> None:
         return answer()
     if verb in DDL:
         session.end(commit=True)
-    if IGNORED.match(sql):
+    if IGNORED.match(sql) or stages.drop(cursor, sql):
         return answer()
     if drop := DROP_COLUMNS.match(sql):  # DuckDB drops one column at a time.
         for column in drop[2].split(","):

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/snowflakedb/gosnowflake/v2"
+
+	"sf2dbt/internal/dialect"
 )
 
 // Snowflake's error numbers.
@@ -41,10 +43,11 @@ func number(err error) int {
 // Denied reports whether a statement failed for want of a grant. Snowflake says the same of an object that does not exist.
 func Denied(err error) bool {
 	n := number(err)
-	return n == notAuthorized || n == cannotOperate || n == lacksPrivileges || n == noWarehouse
+	return n == notAuthorized || n == cannotOperate || n == lacksPrivileges
 }
 
-var deniedDatabase = regexp.MustCompile(`(?i)\bdatabase '[^']+' does not exist`)
+// unseen finds the kind and the name of an object that does not exist, or that the role has no privilege on.
+var unseen = regexp.MustCompile(`\b(Database|Schema|Stage|Table|Object) '([^']+)' does not exist`)
 
 // Explain implements warehouse.Driver.
 func (v *Driver) Explain(err error) error {
@@ -53,15 +56,17 @@ func (v *Driver) Explain(err error) error {
 	case n == noWarehouse && s.Warehouse == "":
 		remedy = "Set warehouse.warehouse in sf2dbt.yml, since the user has no default warehouse"
 	case n == noWarehouse:
-		remedy = "Check warehouse.warehouse, or have an administrator run: " + s.grant("USAGE", "WAREHOUSE", s.Warehouse)
+		remedy = "Check warehouse.warehouse, or have an administrator run: " + Grant("USAGE", "WAREHOUSE", Name(s.Warehouse), s.Role)
 	case n == warehouseHeld || n == overQuota:
 		remedy = "Resume the warehouse and turn on its AUTO_RESUME, or raise the quota of its resource monitor"
 	case n == lockTimedOut:
 		remedy = "Another session holds a table in an open transaction: find it with SHOW LOCKS, end it, and run again"
 	case Denied(err):
 		remedy = "Run `sf2dbt doctor`, which prints the GRANT that is missing"
-		if deniedDatabase.MatchString(err.Error()) {
-			remedy = "Check warehouse.database, or have an administrator run: " + s.grant("USAGE", "DATABASE", s.Database)
+		if m := unseen.FindStringSubmatch(err.Error()); m != nil {
+			kind := strings.ToUpper(strings.Replace(m[1], "Object", "Table", 1))
+			privileges := cmp.Or(map[string]string{"STAGE": "READ, WRITE", "TABLE": "SELECT"}[kind], "USAGE")
+			remedy = "Check the name. If it exists, have an administrator run: " + Grant(privileges, kind, m[2], s.Role)
 		}
 	default:
 		return err
@@ -69,8 +74,26 @@ func (v *Driver) Explain(err error) error {
 	return fmt.Errorf("%w\n%s", err, remedy)
 }
 
-func (s Settings) grant(privilege, kind, name string) string {
-	return fmt.Sprintf("GRANT %s ON %s %s TO ROLE %s;", privilege, kind, strings.ToUpper(name), cmp.Or(strings.ToUpper(s.Role), "<role>"))
+var plainName = regexp.MustCompile(`^[A-Za-z_][\w$]*$`)
+
+// Name returns a full name as an administrator would type it: in quotes only where it must be.
+func Name(parts ...string) string {
+	typed := make([]string, len(parts))
+	for i, part := range parts {
+		if typed[i] = d.Quote(part); plainName.MatchString(part) && !dialect.Reserved(part) {
+			typed[i] = d.Fold(part)
+		}
+	}
+	return strings.Join(typed, ".")
+}
+
+// Grant returns the statement that gives a role privileges on an object. name is SQL; role may be unknown.
+func Grant(privileges, kind, name, role string) string {
+	grantee := "<role>"
+	if role != "" {
+		grantee = Name(role)
+	}
+	return fmt.Sprintf("GRANT %s ON %s %s TO ROLE %s;", privileges, kind, name, grantee)
 }
 
 // explainLogin does not wrap the error, whose text may repeat a secret.
@@ -81,19 +104,19 @@ func (s Settings) explainLogin(err error) error {
 		remedy = "Check warehouse.user and its password or token. A service user cannot sign in by password: use a key pair (docs/snowflake.md)"
 	case badJWT:
 		remedy = "Check warehouse.account, warehouse.user and this machine's clock, and that the key is registered: ALTER USER " +
-			strings.ToUpper(s.User) + " SET RSA_PUBLIC_KEY = '<public key>';"
+			Name(s.User) + " SET RSA_PUBLIC_KEY = '<public key>';"
 	case badOAuthToken, expiredOAuthToken, badAccessToken:
 		remedy = "Get a new token, and set warehouse.authenticator to its kind: oauth or programmatic_access_token"
 	case addressRefused, noNetworkPolicy:
 		remedy = "Have an administrator put the user under a network policy that allows this machine's address"
 	case roleNotGranted, roleNotFound:
-		remedy = fmt.Sprintf("Check warehouse.role, or have an administrator run: GRANT ROLE %s TO USER %s;", strings.ToUpper(s.Role), strings.ToUpper(s.User))
+		remedy = fmt.Sprintf("Check warehouse.role, or have an administrator run: GRANT ROLE %s TO USER %s;", Name(s.Role), Name(s.User))
 	case defaultNotFound:
 		key, name := "database", s.Database
 		if strings.Contains(strings.ToLower(err.Error()), "warehouse") {
 			key, name = "warehouse", s.Warehouse
 		}
-		remedy = "Check warehouse." + key + ", or have an administrator run: " + s.grant("USAGE", strings.ToUpper(key), name)
+		remedy = "Check warehouse." + key + ", or have an administrator run: " + Grant("USAGE", strings.ToUpper(key), Name(name), s.Role)
 	}
 	cause := err.Error()
 	for _, secret := range []string{s.Password, s.Token} {

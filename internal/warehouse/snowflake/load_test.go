@@ -64,8 +64,9 @@ func testStage(t *testing.T, rig *testrig.Snowflake) {
 func testRemedies(t *testing.T, rig *testrig.Snowflake) {
 	w := warehouse.New(open(t, rig.Settings("raw")), warehouse.Place{}, "")
 	for want, failure := range map[string]testrig.SQLError{
-		"GRANT USAGE ON WAREHOUSE TEST TO ROLE TEST;": {Code: 606, Message: "No active warehouse selected in the current session."},
-		"GRANT USAGE ON DATABASE RAW TO ROLE TEST;":   {Code: 2003, Message: "Database 'RAW' does not exist or not authorized."},
+		"GRANT USAGE ON WAREHOUSE TEST TO ROLE TEST;":          {Code: 606, Message: "No active warehouse selected in the current session."},
+		"GRANT USAGE ON DATABASE RAW TO ROLE TEST;":            {Code: 2003, Message: "Database 'RAW' does not exist or not authorized."},
+		"GRANT READ, WRITE ON STAGE RAW.S.FILES TO ROLE TEST;": {Code: 2003, Message: "Stage 'RAW.S.FILES' does not exist or not authorized."},
 		"sf2dbt doctor": testrig.InsufficientPrivileges,
 		"SHOW LOCKS":    {Code: 625, Message: "Statement has locked the table."},
 	} {

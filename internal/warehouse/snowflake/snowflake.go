@@ -195,9 +195,6 @@ func (v *Driver) DB() *sql.DB { return v.db }
 // Database implements warehouse.Driver.
 func (v *Driver) Database() string { return v.settings.Database }
 
-// Warehouse names the virtual warehouse that was asked for. It is empty for the user's default.
-func (v *Driver) Warehouse() string { return v.settings.Warehouse }
-
 // Exclusive implements warehouse.Driver.
 func (*Driver) Exclusive() bool { return false }
 

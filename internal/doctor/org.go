@@ -1,0 +1,199 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"sf2dbt/describe"
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+)
+
+const (
+	permissionSet = "In Setup, under Permission Sets, open one that the user has and "
+	// nearBudget is the part of the API budget from which a run may not finish.
+	nearBudget   = 0.9
+	probesAtOnce = 25
+)
+
+// checkOrg returns the org's id, if it could sign in.
+func checkOrg(ctx context.Context, r reporter, o Options, source *config.Source, locked *schema.Source) string {
+	client, err := o.Connect(source)
+	if unset, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, err := range unset.Unwrap() {
+			r.failed("Salesforce sign-in", err, "")
+		}
+		return ""
+	}
+	var who salesforce.Identity
+	if err == nil {
+		who, err = client.Login(ctx)
+	}
+	if r.failed("Salesforce sign-in", err, "") {
+		return ""
+	}
+	r.ok("Salesforce sign-in", "user %s of org %s at %s", who.UserID, who.OrgID, who.InstanceURL)
+	if checkAPI(ctx, r, client, source) {
+		checkViewAll(ctx, r, client)
+		if object := checkObjects(ctx, r, o, client, source, locked); object != nil {
+			checkBulk(ctx, r, client, object)
+			checkTooling(ctx, r, client, object)
+		}
+	}
+	return who.OrgID
+}
+
+func checkAPI(ctx context.Context, r reporter, client *salesforce.Client, source *config.Source) bool {
+	catalog, err := describe.Browse(ctx, client, source)
+	switch {
+	case errors.Is(err, salesforce.ErrBudget):
+		return !r.failed("API quota", err, "")
+	case salesforce.IsCode(err, "API_DISABLED_FOR_ORG", "API_CURRENTLY_DISABLED"):
+		return !r.failed("API access", err, permissionSet+`tick "API Enabled" under System Permissions. The org's edition must include the API`)
+	case r.failed("API access", err, ""):
+		return false
+	}
+	r.ok("API access", "the user sees %d objects", len(catalog.Global))
+
+	const raise = "Wait for calls to leave the 24-hour window, or raise api_budget"
+	used, quota := client.Usage()
+	budget := source.Salesforce.APIBudget * float64(quota)
+	detail := fmt.Sprintf("%d of %d daily calls are used; sf2dbt stops at %.0f", used, quota, budget)
+	switch {
+	case quota == 0:
+		r.add("API quota", Warning, "the org does not report its use of the API, so api_budget cannot stop a run", "Watch it in Setup, under System Overview")
+	case float64(used) >= budget:
+		r.add("API quota", Failed, detail, raise)
+		return false
+	case float64(used) >= nearBudget*budget:
+		r.add("API quota", Warning, detail, raise)
+	default:
+		r.add("API quota", OK, detail, "")
+	}
+	return true
+}
+
+// checkViewAll says nothing where the org does not tell a user its permissions.
+func checkViewAll(ctx context.Context, r reporter, client *salesforce.Client) {
+	var rows []struct{ PermissionsViewAllData bool }
+	page, err := client.Query(ctx, "SELECT PermissionsViewAllData FROM UserPermissionAccess")
+	switch {
+	case err != nil || json.Unmarshal(page.Records, &rows) != nil || len(rows) == 0:
+	case rows[0].PermissionsViewAllData:
+		r.ok("record access", "the user has View All Data")
+	default:
+		r.add("record access", Warning, "the user lacks View All Data, so only the records shared with it are synced",
+			permissionSet+`tick "View All Data" under System Permissions, or "View All Records" for each object`)
+	}
+}
+
+// checkObjects returns one of the objects that can be read, if any can.
+func checkObjects(ctx context.Context, r reporter, o Options, client *salesforce.Client, source *config.Source, locked *schema.Source) *schema.Object {
+	catalog, err := describe.Fetch(ctx, client, source, o.Selector, locked)
+	if r.failed("objects", err, "") {
+		return nil
+	}
+	if err = describe.CheckNaming(locked, source, o.Config.DBT.Naming); err == nil {
+		_, err = describe.Resolve(locked, catalog, source, describe.ResolveOptions{Naming: o.Config.DBT.Naming})
+	}
+	r.failed("object settings", err, "")
+	for _, note := range catalog.Notes {
+		r.problem("object settings", Warning, errors.New(note), "")
+	}
+	for _, name := range catalog.Gone {
+		r.add("object "+name, Warning, "it is in the lock file, and the org no longer shows it", allowReading(name))
+	}
+
+	refusals := make([]error, len(catalog.Objects))
+	var probes errgroup.Group
+	probes.SetLimit(probesAtOnce)
+	for i := range catalog.Objects {
+		probes.Go(func() error {
+			refusals[i] = probe(ctx, client, source, &catalog.Objects[i])
+			return nil
+		})
+	}
+	_ = probes.Wait()
+	problems := map[string]error{}
+	maps.Copy(problems, catalog.Failed)
+	var readable []*schema.Object
+	for i, err := range refusals {
+		if err != nil {
+			problems[catalog.Objects[i].Name] = err
+		} else {
+			readable = append(readable, &catalog.Objects[i])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(problems)) {
+		settings, _ := source.Settings(name)
+		status, remedy, err := Warning, "", problems[name]
+		if settings.Required && (catalog.Named(name) || !salesforce.Unreadable(err) && !salesforce.NeedsFilter(err)) {
+			status = Failed
+		}
+		switch {
+		case salesforce.Unreadable(err):
+			remedy = allowReading(name)
+		case salesforce.NeedsFilter(err):
+			remedy = "Give " + name + " a where: with the condition that Salesforce asks for, or leave it out"
+		case settings.Where.IsSet() && salesforce.IsCode(err, "MALFORMED_QUERY", "INVALID_FIELD", "INVALID_QUERY_FILTER_OPERATOR"):
+			remedy = fmt.Sprintf("Correct the where: on line %d of %s", settings.Where.Line, source.File)
+		}
+		r.problem("object "+name, status, err, remedy)
+	}
+	if len(readable) == 0 {
+		return nil
+	}
+	r.ok("objects", "%d of %d can be read", len(readable), len(readable)+len(problems))
+	// Bulk refuses many system objects, but none that has a delete log.
+	return readable[max(0, slices.IndexFunc(readable, func(o *schema.Object) bool { return o.Replicateable }))]
+}
+
+func allowReading(object string) string {
+	return permissionSet + `tick "Read" and "View All Records" under Object Settings, ` + object + "; or leave the object out"
+}
+
+func selectOne(object *schema.Object) string {
+	return "SELECT " + object.SyncedFields()[0].Name + " FROM " + object.Name
+}
+
+func probe(ctx context.Context, client *salesforce.Client, source *config.Source, object *schema.Object) error {
+	settings, _ := source.Settings(object.Name)
+	where, err := settings.Where.Expand()
+	if err != nil {
+		return err
+	}
+	if where != "" {
+		where = " WHERE (" + where + ")"
+	}
+	_, err = client.Query(ctx, selectOne(object)+where+" LIMIT 1")
+	return err
+}
+
+func checkBulk(ctx context.Context, r reporter, client *salesforce.Client, object *schema.Object) {
+	job, err := client.StartQuery(ctx, selectOne(object)+" LIMIT 1")
+	if err != nil {
+		r.problem("Bulk API", Warning, err, "Large objects are then read through REST, which takes more time and calls. See Setup, under Bulk Data Load Jobs, for the org's limits")
+		return
+	}
+	client.DropQuery(ctx, job)
+	r.ok("Bulk API", "it accepts a query of %s", object.Name)
+}
+
+func checkTooling(ctx context.Context, r reporter, client *salesforce.Client, object *schema.Object) {
+	note, err := describe.Document(ctx, client, []*schema.Object{object})
+	if note != "" {
+		err = errors.New(note)
+	}
+	if err != nil {
+		r.problem("field descriptions", Warning, err, permissionSet+`tick "View Setup and Configuration" under System Permissions`)
+		return
+	}
+	r.ok("field descriptions", "the Tooling API gives those of %s", object.Name)
+}
