@@ -1,0 +1,2 @@
+// Package e2e tests the built binary, with real dbt, against the stand-in org on both warehouses.
+package e2e
