@@ -44,6 +44,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 incomplete, with finished
 		a.pruneCommand(),
 		a.eraseCommand(),
 		a.initCommand(),
+		a.doctorCommand(),
 		a.demoCommand(),
 	)
 	return root

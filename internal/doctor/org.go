@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sf2dbt/describe"
+	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
@@ -173,6 +174,9 @@ func probe(ctx context.Context, client *salesforce.Client, source *config.Source
 		where = " WHERE (" + where + ")"
 	}
 	_, err = client.Query(ctx, selectOne(object)+where+" LIMIT 1")
+	if salesforce.NeedsFilter(err) && ingest.SuppliesFilter(object.Name) {
+		return nil
+	}
 	return err
 }
 

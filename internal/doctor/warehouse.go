@@ -3,11 +3,11 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
+	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/warehouse"
@@ -76,15 +76,10 @@ func writable(path string) error {
 
 func checkState(ctx context.Context, r reporter, w *warehouse.Warehouse, orgID string) {
 	states, err := w.States(ctx, nil)
-	if r.failed("state", err, "") {
-		return
+	if err == nil && orgID != "" {
+		err = ingest.CheckOrg(ctx, w, orgID, "", false)
 	}
-	for _, s := range states {
-		if s.OrgID != "" && orgID != "" && s.OrgID != orgID {
-			r.add("state", Failed, fmt.Sprintf("the schema %s holds the records of org %s, not of %s", w.Place.Schema, s.OrgID, orgID),
-				"Give each org its own schema. To replace the data, as after a sandbox refresh: sf2dbt ingest --confirm-org "+orgID)
-			return
-		}
+	if !r.failed("state", err, "") {
+		r.ok("state", "objects synced into %s so far: %d", w.Place.Schema, len(states))
 	}
-	r.ok("state", "objects known to the schema %s: %d", w.Place.Schema, len(states))
 }

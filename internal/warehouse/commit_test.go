@@ -35,6 +35,8 @@ func values(record []byte) map[string]any {
 }
 
 func emptySchema(f *fixture) {
+	f.equal("has the schema", got(f.w.HasSchema(f.ctx)), false)
+	f.equal("other orgs", len(got(f.w.OtherOrgs(f.ctx, "00D1"))), 0)
 	f.equal("has", got(f.w.Has(f.ctx, object)), false)
 	f.equal("rows", f.stored().Rows, int64(0))
 	f.equal("jobs", len(got(f.w.LastJobs(f.ctx, "ingest"))), 0)
@@ -47,6 +49,8 @@ func emptySchema(f *fixture) {
 		f.equal("has "+table, got(f.w.Has(f.ctx, table)), true)
 	}
 	f.equal("live", got(f.w.CountLive(f.ctx, object)), int64(0))
+	f.equal("has the schema", got(f.w.HasSchema(f.ctx)), true)
+	f.equal("has, elsewhere", got(f.w.At(warehouse.Place{Schema: f.place.Schema + "_2"}).Has(f.ctx, object)), false)
 }
 
 func exactValues(f *fixture) {

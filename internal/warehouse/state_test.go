@@ -56,6 +56,7 @@ func anotherOrg(f *fixture) {
 	f.load(1, live("a", 1, ""))
 	must(f, f.w.Adopt(f.ctx, "00D1", "reload"))
 	f.equal("the same org", f.stored(), f.state)
+	f.equal("other orgs", [][]string{got(f.w.OtherOrgs(f.ctx, "00D1")), got(f.w.OtherOrgs(f.ctx, "00D2"))}, [][]string{nil, {"00D1"}})
 	must(f, f.w.Adopt(f.ctx, "00D2", "reload"))
 	f.state.OrgID, f.state.SyncedAt, f.state.Checkpoint = "00D2", time.Time{}, "reload"
 	f.equal("another org", f.stored(), f.state)
