@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/snowflakedb/gosnowflake/v2"
 
@@ -20,6 +21,9 @@ import (
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/warehouse"
 )
+
+// tidyTime is how long each step of tidying up may go on after a signal.
+const tidyTime = 1500 * time.Millisecond
 
 // A Status is how a check went.
 type Status string

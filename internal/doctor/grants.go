@@ -71,7 +71,7 @@ func (t *trial) create(ctx context.Context, kind, name, definition string) error
 }
 
 func (t *trial) tidy(ctx context.Context) {
-	ctx, end := warehouse.Linger(ctx)
+	ctx, end := warehouse.Linger(ctx, tidyTime)
 	defer end()
 	for _, statement := range slices.Backward(t.undo) {
 		if err := t.exec(ctx, statement); err != nil {

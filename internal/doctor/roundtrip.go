@@ -58,7 +58,7 @@ func checkRoundTrip(ctx context.Context, r reporter, w *warehouse.Warehouse, rem
 	if err == nil {
 		err = readSamples(ctx, w, file, columns)
 	}
-	later, end := warehouse.Linger(ctx)
+	later, end := warehouse.Linger(ctx, tidyTime)
 	defer end()
 	err = cmp.Or(err, w.Unstage(later, warehouse.ScratchFolder))
 	if !r.failed("round trip", err, remedy(err)) {

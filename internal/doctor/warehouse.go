@@ -80,6 +80,6 @@ func checkState(ctx context.Context, r reporter, w *warehouse.Warehouse, orgID s
 		err = ingest.CheckOrg(ctx, w, orgID, "", false)
 	}
 	if !r.failed("state", err, "") {
-		r.ok("state", "objects synced into %s so far: %d", w.Place.Schema, len(states))
+		r.ok("state", "objects that %s holds: %d", w.Place.Schema, len(states))
 	}
 }

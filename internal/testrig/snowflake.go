@@ -35,6 +35,7 @@ type Snowflake struct {
 // StartSnowflake starts a stand-in on a free loopback port and stops it when the test ends.
 func StartSnowflake(t testing.TB) *Snowflake {
 	t.Helper()
+	must(t, gosnowflake.GetLogger().SetLogLevel("OFF"))
 	cmd := exec.Command(Python(t), "-m", "snowrig")
 	cmd.Dir = filepath.Dir(rigPath(t, "snowrig"))
 	cmd.Env = Env()

@@ -26,6 +26,8 @@ func testExpressions(t *testing.T, _ *Snowflake, db *sql.DB) {
 		`record:"D"::date, record:"H"::time::varchar, record:"D" = '2026-01-02'`:   "2026-01-02T00:00:00Z|03:04:05|true",
 		`to_varchar(record:"S"), to_varchar(1.50)`:                                 `it's "1.50"|1.50`,
 		`hash_agg(word, 1) = hash_agg(word, 1), hash_agg(word) = hash_agg(record)`: "true|false",
+		`rtrim(rtrim('010.0', '0'), '.'), ltrim(110, '1')`:                         "010|0",
+		`to_varchar(record:"D"::timestamp_ntz, 'YYYY-MM-DD HH24:MI:SS.FF3')`:       "2026-01-02 00:00:00.000",
 		`iff(record:"B"::boolean, 'y', 'n')`:                                       "y",
 
 		`try_cast(record:"N"::varchar as number(38,10)), try_to_decimal(record:"N"::varchar, 38, 2)`: "1234567890123456.7800000000|1234567890123456.78",

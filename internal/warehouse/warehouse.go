@@ -21,7 +21,8 @@ import (
 
 const (
 	runTimeLayout = "20060102t150405"
-	lingerTime    = time.Second
+	// rollbackTime is how long a cancelled transaction may take to end.
+	rollbackTime = 750 * time.Millisecond
 )
 
 // A Warehouse is one run's view of one org's schema. It is safe for concurrent use.
@@ -115,7 +116,7 @@ func (w *Warehouse) WithConn(ctx context.Context, work func(*sql.Conn) error) er
 // A session whose transaction may still be open is closed, so that no later commit can keep half of the work.
 func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Executor) error) error {
 	// The Snowflake driver cannot roll back once the transaction's own context is cancelled, so that one ends a little later.
-	lasting, end := Linger(ctx)
+	lasting, end := Linger(ctx, rollbackTime)
 	defer end()
 	discard := func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
@@ -135,10 +136,10 @@ func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Exec
 	return w.failure(ctx, err)
 }
 
-// Linger returns a context for tidying up, which ends a little after ctx does.
-func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+// Linger returns a context for tidying up, which ends a grace period after ctx does.
+func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
 	later, end := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(lingerTime, end) })
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
 	return later, func() { stop(); end() }
 }
 

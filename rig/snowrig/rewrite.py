@@ -1,16 +1,18 @@
 """Translate Snowflake's SQL where fakesnow gets it wrong or not at all."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from fakesnow import info_schema, transforms
 from fakesnow.cursor import FakeSnowflakeCursor as Cursor
-from sqlglot import Expr, exp
+from sqlglot import Dialect, Expr, exp
 
 from snowrig import catalog, sessions, strict, variant
 from snowrig.patching import Original, wrap
 from snowrig.sessions import Session
 
+TIME_LAYOUT = re.compile("YY|HH|DD", re.IGNORECASE)
 TRY_TO_NODES = {exp.TsOrDsToDate: "date", exp.TsOrDsToTime: "time", exp.ToBoolean: "boolean", exp.ToDouble: "double"}
 TRY_TO_TIMESTAMP = {
     "TRY_TO_TIMESTAMP": "timestampntz",
@@ -25,6 +27,7 @@ def install() -> None:
     wrap(Cursor, "check_db_and_schema", check_names_are_qualified)
     # fakesnow turns TRY_CAST to a timestamp into a cast that can fail.
     wrap(transforms, "to_timestamp", lambda original, node: node if isinstance(node, exp.TryCast) else original(node))
+    wrap(transforms, "trim_cast_varchar", trim_as_text)
     # DuckDB's own MERGE is atomic.
     transforms.merge = lambda statement: [statement]
     # fakesnow does not escape a table's comment.
@@ -32,6 +35,13 @@ def install() -> None:
     # DESCRIBE must see temporary objects, such as dbt's __dbt_tmp view.
     describe = transforms.transforms.SQL_DESCRIBE_TABLE
     describe.template = describe.template.replace("FROM _fs_", "FROM _fs_global._fs_")
+
+
+def trim_as_text(_: Original, node: Expr) -> Expr:
+    # fakesnow's cast loses the side and the characters to trim.
+    if isinstance(node, exp.Trim):
+        node.set("this", exp.cast(node.this, "varchar"))
+    return node
 
 
 def check_names_are_qualified(original: Original, cursor: Cursor, statement: Expr) -> None:
@@ -81,6 +91,8 @@ def function(node: Expr, session: Session, now: datetime | None) -> Expr:
     name = node.name.upper() if isinstance(node, exp.Anonymous) else node.sql_name()
     if name in session.context:
         return exp.cast(exp.convert(session.context[name]), "varchar")
+    if isinstance(node, exp.ToChar) and (layout := node.args.get("format")) and TIME_LAYOUT.search(layout.name):
+        return exp.TimeToStr(this=node.this, format=Dialect["snowflake"].format_time(layout))
     if name in ("HASH", "HASH_AGG"):
         return signed_hash(node, aggregate=name == "HASH_AGG")
     if isinstance(node, exp.CurrentTimestamp) and now:

@@ -30,7 +30,7 @@ const (
 	loginTime   = 45 * time.Second
 	browserTime = 2 * time.Minute
 	// cleanupTime bounds an abort, a logout and Close, so that a signal stops a run quickly.
-	cleanupTime = time.Second
+	cleanupTime = 750 * time.Millisecond
 	// idleSessions is more than a run uses, so that no session has to sign in twice.
 	idleSessions = 64
 )
@@ -201,7 +201,17 @@ func (*Driver) Exclusive() bool { return false }
 // Close implements warehouse.Driver. A session that is not logged out in time is left to expire.
 func (v *Driver) Close() error {
 	closed := make(chan error, 1)
-	go func() { closed <- v.db.Close() }()
+	go func() {
+		// The pool would log its sessions out one after another.
+		var logouts sync.WaitGroup
+		for range v.db.Stats().Idle {
+			if conn, err := v.db.Conn(context.Background()); err == nil {
+				logouts.Go(func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) })
+			}
+		}
+		logouts.Wait()
+		closed <- v.db.Close()
+	}()
 	select {
 	case err := <-closed:
 		return err
