@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/fakeorg"
@@ -131,8 +132,9 @@ type Summary struct {
 type Object struct {
 	Org, Object, Status, Error string
 	Steps                      []string
-	Read                       int `json:"rows_read"`
-	Stored                     int `json:"rows_stored"`
+	Read                       int       `json:"rows_read"`
+	Stored                     int       `json:"rows_stored"`
+	ReconciledAt               time.Time `json:"reconciled_at"`
 }
 
 // Command prepares the binary without starting it.
