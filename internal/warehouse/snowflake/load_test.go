@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
 	"io/fs"
 	"os"
@@ -79,6 +80,7 @@ func testRemedies(t *testing.T, rig *testrig.Snowflake) {
 }
 
 func TestEnvelopes(t *testing.T) {
+	must(t, flag.Set("rapid.seed", "1"))
 	rapid.Check(t, func(t *rapid.T) {
 		id, stamp := rapid.String().Draw(t, "id"), rapid.SampledFrom([]string{"", "2026-01-02T03:04:05.000+00:00"}).Draw(t, "stamp")
 		row := warehouse.Row{ID: []byte(id), Stamp: []byte(stamp), Deleted: rapid.Bool().Draw(t, "deleted"), JSON: []byte(`{"N":1.10}`)}

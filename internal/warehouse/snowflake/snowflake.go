@@ -153,9 +153,9 @@ func newConnector(s Settings) *connector {
 		Account: account, Region: region, User: s.User, Role: s.Role, Warehouse: s.Warehouse, Database: s.Database,
 		Authenticator: authTypes[s.Authenticator], Password: s.Password, Token: s.Token, PrivateKey: s.PrivateKey,
 		Host: s.Host, Port: s.Port, Protocol: s.Protocol,
-		Application: "sf2dbt", TmpDirPath: s.WorkDir,
-		LoginTimeout: loginTime / 3, ExternalBrowserTimeout: browserTime, CleanupTimeout: cleanupTime,
-		Params: map[string]*string{"query_tag": new(cmp.Or(s.QueryTag, "sf2dbt"))},
+		Application: "sf2dbt", TmpDirPath: s.WorkDir, CleanupTimeout: cleanupTime,
+		LoginTimeout: loginTime / 3, //nolint:staticcheck // it has no successor, and only when the retries end does the error name its cause
+		Params:       map[string]*string{"query_tag": new(cmp.Or(s.QueryTag, "sf2dbt"))},
 	}
 	for name, value := range sessionParameters {
 		config.Params[name] = &value
@@ -165,7 +165,6 @@ func newConnector(s Settings) *connector {
 		// A person answers the first sign-in. The others wait for it, and use the token that it leaves.
 		config.ClientStoreTemporaryCredential, config.ClientRequestMfaToken = gosnowflake.ConfigBoolTrue, gosnowflake.ConfigBoolTrue
 		config.SingleAuthenticationPrompt = gosnowflake.ConfigBoolFalse // the library's own wait cannot be cancelled
-		config.LoginTimeout = browserTime
 		c.limit, c.turns = loginTime+browserTime, semaphore.NewWeighted(1)
 	}
 	c.Connector = gosnowflake.NewConnector(gosnowflake.SnowflakeDriver{}, config)
