@@ -74,12 +74,21 @@ func (o *Org) DefineSynthetic(s Synthetic) {
 		default:
 			f.generator = generator{value: func(r *record) string {
 				if rng := r.random(seed); f.Required || rng.IntN(5) > 0 {
-					return f.random(rng)
+					return f.withinPrecision(f.random(rng))
 				}
 				return ""
 			}}
 		}
 	}
+}
+
+// withinPrecision moves the point of a whole number that is longer than describe says, so that a
+// peer which takes its column types from describe can load it.
+func (f *Field) withinPrecision(value string) string {
+	if !isDouble(f.Type) || f.Scale == 0 || len(value) < f.Precision {
+		return value
+	}
+	return value[:len(value)-f.Scale] + "." + value[len(value)-f.Scale:]
 }
 
 func cycle(values ...string) generator {
