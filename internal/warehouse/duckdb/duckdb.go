@@ -69,7 +69,8 @@ set global preserve_insertion_order = false; set global write_buffer_row_group_c
 		return fmt.Errorf("set up DuckDB: %w", err)
 	}
 	// Storage v1.4.0 opens in every dbt-duckdb still in use. Small row groups compress side by side, in little memory.
-	path, options := o.Path, "type duckdb, storage_version 'v1.4.0', row_group_size 16384"
+	const writable = "type duckdb, row_group_size 16384"
+	path, options := o.Path, writable+", storage_version 'v1.4.0'"
 	if _, err := os.Stat(path); o.ReadOnly && errors.Is(err, fs.ErrNotExist) {
 		path, options = ":memory:", "type duckdb"
 	} else if o.ReadOnly {
@@ -77,8 +78,14 @@ set global preserve_insertion_order = false; set global write_buffer_row_group_c
 	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return fmt.Errorf("open the warehouse: %w\nCheck warehouse.path in sf2dbt.yml", err)
 	}
+	attach := func(options string) (sql.Result, error) {
+		return v.db.ExecContext(ctx, fmt.Sprintf("attach %s as %s (%s)", d.Literal(path), d.Quote(v.database), options))
+	}
 	_, err = backoff.Retry(ctx, func() (sql.Result, error) {
-		result, err := v.db.ExecContext(ctx, fmt.Sprintf("attach %s as %s (%s)", d.Literal(path), d.Quote(v.database), options))
+		result, err := attach(options)
+		if err != nil && strings.Contains(err.Error(), "cannot be lowered") { // dbt made the file, in a newer format
+			result, err = attach(writable)
+		}
 		if err != nil && strings.Contains(err.Error(), "Could not set lock") {
 			return nil, fmt.Errorf("%s is %w\nDuckDB allows one process at a time: wait for the other sf2dbt or dbt, or close your SQL client", o.Path, warehouse.ErrBusy)
 		} else if err != nil {
