@@ -12,6 +12,7 @@ import (
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/warehouse"
+	"sf2dbt/internal/workdir"
 )
 
 // An app is one invocation: its flags, what it has opened, and its summary so far.
@@ -28,7 +29,8 @@ type app struct {
 	verbose     bool
 	skipCode    int
 	// hooked commands run on_finish.
-	hooked bool
+	hooked     bool
+	duckDBWait time.Duration
 
 	log     *slog.Logger
 	display *display
@@ -36,7 +38,7 @@ type app struct {
 	sources []config.Source // those that --org picks
 
 	opening sync.Mutex
-	workDir *workDir
+	workDir *workdir.Dir
 	driver  warehouse.Driver
 
 	mu      sync.Mutex
@@ -84,7 +86,7 @@ func (a *app) eachSource(ctx context.Context, work func(ctx context.Context, i i
 func (a *app) note(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	a.record(func(s *summary) { s.Notes = append(s.Notes, text) })
-	fmt.Fprintln(a.display, "note:", printable(text))
+	fmt.Fprintln(a.display, "note:", text)
 }
 
 // record changes the summary.

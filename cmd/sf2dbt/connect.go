@@ -14,6 +14,7 @@ import (
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/duckdb"
 	"sf2dbt/internal/warehouse/snowflake"
+	"sf2dbt/internal/workdir"
 )
 
 // access says whether a command may change the warehouse.
@@ -85,7 +86,11 @@ func (a *app) warehouse(ctx context.Context, source *config.Source, mode access)
 	a.opening.Lock()
 	defer a.opening.Unlock()
 	if a.workDir == nil {
-		if a.workDir, err = newWorkDir(a.config); err != nil {
+		parent, err := a.config.WorkDir.Expand()
+		if err != nil {
+			return nil, err
+		}
+		if a.workDir, err = workdir.New(a.config.Resolve(parent)); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +101,7 @@ func (a *app) warehouse(ctx context.Context, source *config.Source, mode access)
 		}
 		a.driver = driver
 	}
-	return warehouse.New(a.driver, warehouse.Place{Schema: name, Stage: source.Stage}, a.workDir.path), nil
+	return warehouse.New(a.driver, warehouse.Place{Schema: name, Stage: source.Stage}, a.workDir.Path), nil
 }
 
 func (a *app) open(ctx context.Context, mode access) (warehouse.Driver, error) {
@@ -105,14 +110,14 @@ func (a *app) open(ctx context.Context, mode access) (warehouse.Driver, error) {
 		if err != nil {
 			return nil, err
 		}
-		settings.WorkDir, settings.QueryTag = a.workDir.path, "sf2dbt "+a.summary.Command
+		settings.WorkDir, settings.QueryTag = a.workDir.Path, "sf2dbt "+a.summary.Command
 		return snowflake.Open(ctx, settings)
 	}
 	path, err := a.duckDBPath()
 	if err != nil {
 		return nil, err
 	}
-	return duckdb.Open(ctx, duckdb.Options{Path: path, WorkDir: a.workDir.path, ReadOnly: bool(mode), Wait: duckDBWait})
+	return duckdb.Open(ctx, duckdb.Options{Path: path, WorkDir: a.workDir.Path, ReadOnly: bool(mode), Wait: a.duckDBWait})
 }
 
 // duckDBPath returns the DuckDB file, or nothing on another warehouse.
@@ -132,7 +137,7 @@ func (a *app) closeWarehouse() (err error) {
 		err, a.driver = a.driver.Close(), nil
 	}
 	if a.workDir != nil {
-		a.workDir.remove()
+		a.workDir.Remove()
 		a.workDir = nil
 	}
 	return err

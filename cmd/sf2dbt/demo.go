@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -46,6 +47,9 @@ func (a *app) demo(ctx context.Context, dir string) (err error) {
 	if err := a.loadConfig(); err != nil {
 		return err
 	}
+	if !a.verbose {
+		a.log = slog.New(slog.DiscardHandler) // the tables say it all
+	}
 	org := fakeorg.NewDemo(1)
 	defer org.Close()
 	connection := &a.sources[0].Salesforce
@@ -60,14 +64,23 @@ func (a *app) demo(ctx context.Context, dir string) (err error) {
 	if err := run(); err != nil {
 		return err
 	}
-	a.say("\n2. In the org, people %s.\n", strings.Join(workInOrg(org), ",\n   "))
-	a.say("\n3. sf2dbt run again:\n\n")
+	a.say("\n2. Meanwhile, in the org:\n\n  - %s\n", strings.Join(workInOrg(org), "\n  - "))
+	a.say("\n3. sf2dbt run again. It finds all of that, and stores only the records that differ:\n\n")
 	if err := run(); err != nil {
 		return err
 	}
 	a.summary.Result = map[string]string{"dir": dir}
-	a.say("\nThe rows are in %s and the models in %s.\nBuild them (pip install dbt-duckdb, if you have no dbt):\n\n  cd %s && dbt build\n",
-		filepath.Join(dir, "warehouse.duckdb"), filepath.Join(dir, "models", "staging", "salesforce"), shellWord(dir))
+	a.say(`
+4. The demo has left a dbt project in %s:
+
+  warehouse.duckdb              the raw rows, in the schema raw_data
+  models/staging/salesforce/    a typed model and its YAML for each object
+  sf2dbt.yml                    the config, ready for the sign-in of a real org
+
+Build the models (pip install dbt-duckdb, if you have no dbt):
+
+  cd %s && dbt build
+`, dir, shellWord(dir))
 	return nil
 }
 
@@ -85,16 +98,8 @@ func workInOrg(org *fakeorg.Org) []string {
 		Name: "Renewal_Risk__c", Label: "Renewal Risk", Type: "picklist", Picklist: []string{"Low", "High"}, Help: "Set by the account team each quarter.",
 	}, "Low", "", "", "High", "")
 	return []string{
-		"rename the Account " + name + ", which changes a formula on its Contacts",
-		"delete a Case and purge a Lead",
-		"and add the field Opportunity.Renewal_Risk__c, with values on old records",
+		"The Account " + name + " is renamed. That changes a formula on its Contacts, but not their timestamps.",
+		"A Case goes to the recycle bin, and a Lead is deleted for good.",
+		"Opportunity gets the field Renewal_Risk__c, with values on old records.",
 	}
-}
-
-// shellWord quotes a path for pasting into a shell, if it needs that.
-func shellWord(path string) string {
-	if !strings.ContainsAny(path, " \t\n'\"\\$`!*?[](){}<>|&;#~") {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -25,6 +25,7 @@ func (a *app) dryRun(ctx context.Context, lock *describe.Lock, l *landing) error
 		options.Full = options.Full || l.confirmOrg != ""
 		forecasts, err := ingest.DryRun(ctx, options, s.objects())
 		for _, f := range forecasts {
+			f.Err = s.explain(f.Object, f.Err)
 			found.add(s.source, forecastRow{s.source.Org, f})
 		}
 		return errors.Join(err, s.undescribed())
@@ -47,6 +48,9 @@ func (a *app) dryRun(ctx context.Context, lock *describe.Lock, l *landing) error
 		}
 	}
 	a.summary.Result = forecasts
+	if len(rows) == 0 && err != nil {
+		return err
+	}
 	a.table("OBJECT,STEP,ROWS,API,REQUESTS,FIELDS", rows)
 	a.say("\nAbout %s, fewer where small requests share a call. Nothing was written.\n", counted(calls, "API call"))
 	return err

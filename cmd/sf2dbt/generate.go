@@ -38,6 +38,9 @@ func (a *app) generateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := a.checkSelection(lockedNames(lock), "the lock file or the config"); err != nil {
+			return err
+		}
 		if !check {
 			return a.generate(lock, force)
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,6 +20,9 @@ func (a *app) initCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1),
 	}, func(_ context.Context, args []string) error {
 		dir := append(args, ".")[0]
+		if a.configPath != "" {
+			return usageError("init writes sf2dbt.yml, and takes no --config\nName its folder, as in: sf2dbt init analytics")
+		}
 		written, err := scaffold.Write(dir, scaffold.Options{})
 		if errors.Is(err, scaffold.ErrExists) {
 			return usageError("%v", err)
@@ -26,13 +30,20 @@ func (a *app) initCommand() *cobra.Command {
 			return err
 		}
 		a.summary.Changed, a.summary.Result = true, written
-		a.say(`Wrote %s.
+		edits, enter := "list your objects", ""
+		if !slices.Contains(written, "profiles.yml") {
+			edits += ", and point warehouse: at the database of your dbt profile"
+		}
+		if filepath.Clean(dir) != "." {
+			enter = "cd " + shellWord(dir) + " && "
+		}
+		a.say(`Wrote %s. Next:
 
-Next: set SF_URL, SF_CLIENT_ID and SF_CLIENT_SECRET, and check the warehouse and the objects in %s. Then, in its folder:
-
-  sf2dbt doctor
-  sf2dbt run && dbt build
-`, strings.Join(written, ", "), filepath.Join(dir, "sf2dbt.yml"))
+  1. In %s, %s.
+  2. Set SF_URL, SF_CLIENT_ID and SF_CLIENT_SECRET, from a Salesforce app with the client credentials flow.
+  3. %ssf2dbt doctor
+  4. sf2dbt run && dbt build
+`, strings.Join(written, ", "), filepath.Join(dir, "sf2dbt.yml"), edits, enter)
 		return nil
 	})
 }

@@ -147,6 +147,9 @@ func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result)
 	}
 	a.record(func(sum *summary) {
 		for name, r := range results {
+			if r.Err != nil {
+				r.Error = s.explain(name, r.Err).Error()
+			}
 			settings, _ := s.source.Settings(name)
 			sum.Objects = append(sum.Objects, objectSummary{s.source.Org, r.Job, settings.Required, r.Steps, r.SyncedAt, r.ReconciledAt})
 			sum.Changed = sum.Changed || r.RowsStored > 0

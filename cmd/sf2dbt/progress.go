@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,8 +17,12 @@ import (
 	"sf2dbt/ingest"
 )
 
-// logEvery spaces the lines about one object in a pipe.
-const logEvery = 10 * time.Second
+const (
+	// logEvery spaces the lines about one object in a pipe.
+	logEvery = 10 * time.Second
+	// longStep is the number of rows from which a step is announced when it starts.
+	longStep = 10_000
+)
 
 // A display is standard error: on a terminal it keeps progress bars below whatever is written to it.
 type display struct {
@@ -42,10 +49,12 @@ func newDisplay(out io.Writer) *display {
 func (d *display) Write(p []byte) (int, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	out := d.out
 	if d.bars != nil {
-		return d.bars.Write(p)
+		out = d.bars
 	}
-	return d.out.Write(p)
+	_, err := io.WriteString(out, printable(string(p)))
+	return len(p), err
 }
 
 // progress shows how far the work on a name has come: as a bar on a terminal, as log lines in a pipe.
@@ -54,10 +63,19 @@ func (a *app) progress(name string, p ingest.Progress) {
 	if !a.display.update(name, p, finished) {
 		return
 	}
+	var line string
 	if finished {
-		a.log.Info("finished", "object", name, "status", p.Status, "read", p.RowsRead, "stored", p.RowsStored)
+		line = fmt.Sprintf("%s: %s after %s, %s read", name, p.Status, elapsed(p.FinishedAt.Sub(p.StartedAt)), counted(p.RowsRead, "row"))
 	} else {
-		a.log.Info("working", "object", name, "step", p.Step, "read", p.RowsRead, "of", p.Expected, "batches", p.BatchesDone)
+		line = fmt.Sprintf("%s: %s, %s of %s read", name, cmp.Or(p.Step, "planning"), count(p.RowsRead), counted(max(p.Expected, p.RowsRead), "row"))
+	}
+	if p.RowsStored > 0 {
+		line += ", " + count(p.RowsStored) + " stored"
+	}
+	if cause, _, _ := strings.Cut(p.Error, "\n"); cause != "" {
+		a.log.Warn(line + ": " + cause)
+	} else {
+		a.log.Info(line)
 	}
 }
 
@@ -70,9 +88,12 @@ func (d *display) update(name string, p ingest.Progress, finished bool) bool {
 		m = &meter{logged: time.Now()}
 		d.meters[name] = m
 	}
-	m.latest.Store(&p)
+	var before int64
+	if last := m.latest.Swap(&p); last != nil {
+		before = last.Expected
+	}
 	if !d.terminal {
-		due := finished || time.Since(m.logged) >= logEvery
+		due := finished || time.Since(m.logged) >= logEvery || p.Expected-before >= longStep
 		if due {
 			m.logged = time.Now()
 		}

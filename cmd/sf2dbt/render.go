@@ -94,3 +94,11 @@ func (l *lineEnder) end() {
 		fmt.Fprintln(l)
 	}
 }
+
+// shellWord quotes a path for pasting into a shell, if it needs that.
+func shellWord(path string) string {
+	if !strings.ContainsAny(path, " \t\n'\"\\$`!*?[](){}<>|&;#~") {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/idlist"
 	"sf2dbt/internal/schema"
-	"sf2dbt/internal/suggest"
 	"sf2dbt/internal/warehouse"
 )
 
@@ -117,7 +115,9 @@ func (a *app) eraseCommand() *cobra.Command {
 // remove shows what choose finds in the selected objects and, with yes, removes it.
 func (a *app) remove(ctx context.Context, yes bool, choose chooser) error {
 	var found perSource[removal]
-	var stored perSource[string]
+	if err := a.checkStored(ctx, access(!yes)); err != nil {
+		return err
+	}
 	err := a.eachSource(ctx, func(ctx context.Context, _ int, source *config.Source) error {
 		w, err := a.warehouse(ctx, source, access(!yes))
 		if err != nil {
@@ -125,7 +125,7 @@ func (a *app) remove(ctx context.Context, yes bool, choose chooser) error {
 		}
 		states, err := w.States(ctx, nil)
 		for _, object := range slices.Sorted(maps.Keys(states)) {
-			if stored.add(source, object); !a.picks(source, object) {
+			if !a.picks(source, object) {
 				continue
 			}
 			removals, objectErr := choose(ctx, w, source, object)
@@ -142,12 +142,6 @@ func (a *app) remove(ctx context.Context, yes bool, choose chooser) error {
 		}
 		return err
 	})
-	for _, term := range a.selector.Terms() {
-		names := stored.inOrder(a.sources)
-		if err == nil && !strings.HasPrefix(term, "tag:") && !slices.ContainsFunc(names, func(name string) bool { return config.Match(term, name) }) {
-			err = usageError("--select %s matches no object in the warehouse\n%s", term, cmp.Or(suggest.Hint(term, names), "sf2dbt status lists them"))
-		}
-	}
 	removals := found.inOrder(a.sources)
 	a.summary.Result = removals
 	var rows [][]string

@@ -2,9 +2,14 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"io"
+	"log"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 func (a *app) rootCommand() *cobra.Command {
@@ -12,7 +17,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:     "sf2dbt",
 		Short:   "Salesforce into dbt: raw rows in the warehouse, typed and documented staging models in the project",
-		Version: version,
+		Version: buildVersion(),
 		Example: `  sf2dbt demo                 # try it, with no account
   sf2dbt init                 # write sf2dbt.yml
   sf2dbt run && dbt build     # the main job`,
@@ -28,10 +33,11 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 incomplete, with finished
 	flags.StringVar(&a.configPath, "config", "", "the config `file` (default: the nearest sf2dbt.yml upward)")
 	flags.StringArrayVarP(&a.selector.Select, "select", "s", nil, "only these `objects`: names, globs or tag:x")
 	flags.StringArrayVar(&a.selector.Exclude, "exclude", nil, "not these `objects`: names, globs or tag:x")
-	flags.StringSliceVar(&a.orgs, "org", nil, "only these `orgs` of orgs:")
-	flags.StringVarP(&a.output, "output", "o", "text", "`format`: text, or json for one line that is printed last")
-	flags.StringVar(&a.summaryFile, "summary-file", "", "also write the JSON summary to a `file`, whatever the outcome")
-	flags.BoolVarP(&a.verbose, "verbose", "v", false, "log more")
+	flags.StringSliceVar(&a.orgs, "org", nil, "only these `orgs`, where the config has several")
+	a.reportFlags(flags)
+	flags.BoolVarP(&a.verbose, "verbose", "v", false, "also log each request to Salesforce")
+	root.Flags().Bool("version", false, "print the version")
+	flags.BoolP("help", "h", false, "show help")
 	root.AddCommand(
 		a.runCommand(),
 		a.describeCommand(),
@@ -50,25 +56,51 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 incomplete, with finished
 	return root
 }
 
+// reportFlags adds the flags that say where the summary goes.
+func (a *app) reportFlags(flags *pflag.FlagSet) {
+	flags.StringVarP(&a.output, "output", "o", "text", "`format`: text, or json for one line that is printed last")
+	flags.StringVar(&a.summaryFile, "summary-file", "", "also write the JSON summary to a `file`, whatever the outcome")
+}
+
+// badUsage words a refused command line. Parsing stopped at the fault, so it looks past that for where the summary goes.
+func (a *app) badUsage(c *cobra.Command, args []string, err error) error {
+	flags := pflag.NewFlagSet(c.Name(), pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.ParseErrorsAllowlist.UnknownFlags = true
+	flags.BoolP("help", "h", false, "")
+	a.reportFlags(flags)
+	_ = flags.Parse(args) // what it read before a fault still counts
+	return usageError("%s\nSee %s --help", strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n\n", "\n"), c.CommandPath())
+}
+
+// noArguments speaks to those who write --select Account Contact, as they would for dbt.
+func noArguments(c *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%s takes no argument, and got %q\nTo pick objects, join them with commas: --select Account,Contact", c.Name(), args[0])
+	}
+	return nil
+}
+
 // command completes a command whose work needs no config.
 func (a *app) command(c *cobra.Command, work func(ctx context.Context, args []string) error) *cobra.Command {
 	if c.Args == nil {
-		c.Args = cobra.NoArgs
+		c.Args = noArguments
 	}
 	c.RunE = func(c *cobra.Command, args []string) error {
 		a.summary.Command = c.Name()
+		a.dropOldSummary()
 		if a.output != "text" && a.output != "json" && a.output != c.Annotations["output"] {
-			return usageError("--output %s is not a format of %s\nUse text or json", a.output, c.Name())
+			return usageError("--output %s is not a format of %s\nUse %s", a.output, c.Name(), strings.TrimPrefix(c.Annotations["output"]+", text or json", ", "))
 		}
 		if err := a.selector.Validate(); err != nil {
 			return err
 		}
 		a.display = newDisplay(a.stderr)
-		level := slog.LevelInfo
-		if a.verbose {
-			level = slog.LevelDebug
+		log.SetOutput(a.display)
+		log.SetFlags(log.LstdFlags | log.LUTC)
+		if a.log = slog.Default(); a.verbose {
+			slog.SetLogLoggerLevel(slog.LevelDebug)
 		}
-		a.log = slog.New(slog.NewTextHandler(a.display, &slog.HandlerOptions{Level: level}))
 		return work(c.Context(), args)
 	}
 	return c

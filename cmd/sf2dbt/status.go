@@ -2,26 +2,18 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/spf13/cobra"
 
 	"sf2dbt/ingest"
-	"sf2dbt/internal/atomicfile"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/warehouse"
-)
-
-// A run shuts everyone out of a DuckDB file, so it publishes its status in a file beside it.
-const (
-	statusSuffix = ".status.json"
-	publishEvery = time.Second
 )
 
 type statusRow struct {
@@ -39,9 +31,15 @@ func (a *app) statusCommand() *cobra.Command {
 		Short:   "Show when each object was synced and reconciled, and any running job",
 		Example: "  sf2dbt status\n  sf2dbt status --output json",
 	}, func(ctx context.Context, _ []string) error {
-		found, err := a.publishedStatus()
-		if err != nil {
-			found, err = a.readStatus(ctx, readOnly)
+		found, err := a.currentStatus(ctx)
+		if err == nil && len(found) > 0 {
+			var names []string
+			for _, row := range found {
+				names = append(names, row.Object)
+			}
+			if err := a.checkSelection(names, "the warehouse or the config"); err != nil {
+				return err
+			}
 		}
 		found = slices.DeleteFunc(found, func(row statusRow) bool {
 			at := slices.IndexFunc(a.sources, func(s config.Source) bool { return s.Org == row.Org })
@@ -57,9 +55,19 @@ func (a *app) statusCommand() *cobra.Command {
 	})
 }
 
-func (a *app) picks(source *config.Source, object string) bool {
-	settings, _ := source.Settings(object)
-	return a.selector.Picks(object, settings)
+// currentStatus asks the warehouse or, when a run has the DuckDB file, that run, which may need a moment to publish.
+func (a *app) currentStatus(ctx context.Context) ([]statusRow, error) {
+	a.duckDBWait = 0
+	return backoff.Retry(ctx, func() ([]statusRow, error) {
+		rows, err := a.readStatus(ctx, readOnly)
+		if !errors.Is(err, warehouse.ErrBusy) {
+			return rows, backoff.Permanent(err)
+		}
+		if published, ok := a.publishedStatus(); ok {
+			return published, nil
+		}
+		return nil, err
+	}, backoff.WithBackOff(backoff.NewConstantBackOff(publishEvery/4)), backoff.WithMaxElapsedTime(duckDBWait+publishEvery))
 }
 
 func (a *app) readStatus(ctx context.Context, mode access) ([]statusRow, error) {
@@ -97,54 +105,13 @@ func (a *app) showStatus(found []statusRow) {
 	for _, row := range found {
 		cells := []string{qualified(row.Org, row.Object), moment(row.SyncedAt), moment(row.ReconciledAt), count(row.Rows)}
 		if job := row.Job; job != nil {
-			cells = append(cells, job.Status, fmt.Sprintf("%d/%d", job.BatchesDone, job.BatchesTotal), count(job.Errors), job.Error)
+			batches := "-"
+			if job.BatchesTotal > 0 {
+				batches = fmt.Sprintf("%d/%d", job.BatchesDone, job.BatchesTotal)
+			}
+			cells = append(cells, job.Status, batches, count(job.Errors), job.Error)
 		}
 		rows = append(rows, cells)
 	}
 	a.table("OBJECT,SYNCED AT,RECONCILED AT,RAW ROWS,LAST JOB,BATCHES,ERRORS,", rows)
-}
-
-// publishStatus keeps the status file current until the function that it returns is called.
-func (a *app) publishStatus(ctx context.Context) (stop func()) {
-	path, _ := a.duckDBPath()
-	if path == "" {
-		return func() {}
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for published := false; ; {
-			select {
-			case <-ctx.Done():
-				if published {
-					_ = os.Remove(path + statusSuffix)
-				}
-				return
-			case <-time.After(publishEvery):
-			}
-			if !a.isOpen() {
-				continue
-			}
-			if rows, err := a.readStatus(ctx, readWrite); err == nil {
-				text, _ := json.Marshal(rows) // plain data
-				published = atomicfile.Write(path+statusSuffix, text, 0o644) == nil || published
-			}
-		}
-	}()
-	return func() { cancel(); <-stopped }
-}
-
-// publishedStatus reads the status file of a run that is alive.
-func (a *app) publishedStatus() (rows []statusRow, err error) {
-	path, _ := a.duckDBPath()
-	info, err := os.Stat(path + statusSuffix)
-	if path == "" || err != nil || time.Since(info.ModTime()) > 5*publishEvery {
-		return nil, errors.New("no run is publishing its status")
-	}
-	text, err := os.ReadFile(path + statusSuffix)
-	if err == nil {
-		err = json.Unmarshal(text, &rows)
-	}
-	return rows, err
 }

@@ -8,11 +8,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"time"
 
-	"sf2dbt/ingest"
 	"sf2dbt/internal/atomicfile"
 	"sf2dbt/internal/drift"
 )
@@ -37,25 +35,15 @@ type summary struct {
 
 // finish closes the warehouse, runs the hook, and prints the error and then the summary. It returns the exit code.
 func (a *app) finish(ctx context.Context, err error) int {
-	if ctx.Err() != nil && err != nil && exitCode(err) != exitIncomplete {
-		err = context.Cause(ctx)
-	}
 	a.display.stop()
 	err = errors.Join(err, a.closeWarehouse())
+	// The file is written first, so that it is there for the hook and outlasts one that hangs.
+	err = errors.Join(err, a.writeSummary(a.conclude(err)))
 	line := a.conclude(err)
 	if a.hooked && a.config.OnFinish != "" {
 		if hookErr := a.runHook(ctx, line); hookErr != nil {
 			err = errors.Join(err, hookErr)
-			line = a.conclude(err)
-		}
-	}
-	if a.summaryFile != "" {
-		writeErr := os.MkdirAll(filepath.Dir(a.summaryFile), 0o755)
-		if writeErr == nil {
-			writeErr = atomicfile.Write(a.summaryFile, line, 0o644)
-		}
-		if writeErr != nil {
-			err = errors.Join(err, fmt.Errorf("write --summary-file: %w", writeErr))
+			err = errors.Join(err, a.writeSummary(a.conclude(err)))
 			line = a.conclude(err)
 		}
 	}
@@ -68,10 +56,35 @@ func (a *app) finish(ctx context.Context, err error) int {
 	return a.summary.ExitCode
 }
 
+// dropOldSummary keeps an earlier run's summary from passing for that of a killed one.
+func (a *app) dropOldSummary() {
+	if info, err := os.Lstat(a.summaryFile); err == nil && info.Mode().IsRegular() {
+		_ = os.Remove(a.summaryFile) // writing it will fail too, and say why
+	}
+}
+
+func (a *app) writeSummary(line []byte) (err error) {
+	if a.summaryFile == "" {
+		return nil
+	}
+	if info, statErr := os.Stat(a.summaryFile); statErr == nil && !info.Mode().IsRegular() {
+		err = os.WriteFile(a.summaryFile, line, 0o644) // a pipe or a device must not be replaced
+	} else {
+		err = atomicfile.Write(a.summaryFile, line, 0o644)
+	}
+	if err != nil {
+		return fmt.Errorf("--summary-file: %w\nName a file in a writable folder", err)
+	}
+	return nil
+}
+
 // conclude completes the summary and returns it as a line of JSON.
 func (a *app) conclude(err error) []byte {
 	s := &a.summary
-	s.ExitCode, s.Seconds, s.APICalls = exitCode(err), time.Since(a.started).Round(time.Millisecond).Seconds(), a.apiCalls()
+	s.ExitCode, s.APICalls = exitCode(err), a.apiCalls()
+	if s.Seconds == 0 { // every copy of the summary gives the same time
+		s.Seconds = float64(time.Since(a.started).Milliseconds()) / 1000
+	}
 	if s.Status = statusNames[s.ExitCode]; err != nil {
 		s.Error = err.Error()
 	} else if !s.Changed {
@@ -90,8 +103,6 @@ func (a *app) apiCalls() (calls int64) {
 
 // runHook gives the summary to on_finish. What it prints goes to standard error, so that the summary stays the last line.
 func (a *app) runHook(ctx context.Context, line []byte) error {
-	ctx, cancel := ingest.Lingering(ctx)
-	defer cancel()
 	hook := exec.CommandContext(ctx, "sh", "-c", a.config.OnFinish)
 	hook.Dir, hook.Stdin, hook.WaitDelay = a.config.Dir, bytes.NewReader(line), 200*time.Millisecond
 	hook.Env = append(os.Environ(), "SF2DBT_STATUS="+a.summary.Status, "SF2DBT_EXIT_CODE="+strconv.Itoa(a.summary.ExitCode))

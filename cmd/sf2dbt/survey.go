@@ -40,6 +40,11 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 			return err
 		}
 		catalogs[i] = s.catalog
+		if len(a.sources) == 1 { // among several orgs, a term may be meant for another
+			if err := a.checkCatalogs(lock, s.catalog); err != nil {
+				return err
+			}
+		}
 		if err := work(ctx, s); err != nil {
 			return err
 		}
@@ -47,7 +52,7 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 		return nil
 	})
 	if err == nil {
-		err = describe.CheckSelection(catalogs...)
+		err = a.checkCatalogs(lock, catalogs...)
 	}
 	return slices.DeleteFunc(surveys, func(s *survey) bool { return s == nil }), err
 }
@@ -109,6 +114,9 @@ func (a *app) describeLive(ctx context.Context, s *survey, o surveyOptions) erro
 }
 
 func (a *app) fetch(ctx context.Context, s *survey) (err error) {
+	if _, err := s.client.Login(ctx); err != nil {
+		return err
+	}
 	if s.catalog, err = describe.Fetch(ctx, s.client, s.source, a.selector, s.locked); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 var files embed.FS
 
 // ignored are what must never be committed: keys, tokens, the database and downloaded files.
-var ignored = []string{"keys/", "*.pem", "*.p8", "*.key", ".env", "*.duckdb", "*.duckdb.*", "salesforce_files/"}
+var ignored = []string{"/keys/", "*.pem", "*.p8", "*.key", ".env", "*.duckdb", "*.duckdb.*", "/salesforce_files/"}
 
 // Options fill the templates.
 type Options struct {
@@ -38,7 +38,7 @@ func Write(dir string, o Options) ([]string, error) {
 	}
 	names, patterns := []string{"sf2dbt.yml"}, ignored
 	if !exists("dbt_project.yml") {
-		names, patterns = []string{"dbt_project.yml", "profiles.yml", "sf2dbt.yml"}, slices.Concat(ignored, []string{"target/", "logs/", "dbt_packages/", ".user.yml"})
+		names, patterns = []string{"dbt_project.yml", "profiles.yml", "sf2dbt.yml"}, slices.Concat(ignored, []string{"/target/", "/logs/", "/dbt_packages/", ".user.yml"})
 		names = slices.DeleteFunc(names, exists)
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -73,7 +73,10 @@ func ignore(path string, patterns []string) (bool, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
 	}
-	present := strings.Fields(string(text))
+	var present []string
+	for line := range strings.Lines(string(text)) {
+		present = append(present, strings.TrimSpace(line))
+	}
 	missing := slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return slices.Contains(present, pattern) })
 	if len(missing) == 0 {
 		return false, nil

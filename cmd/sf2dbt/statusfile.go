@@ -1,0 +1,63 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"time"
+
+	"sf2dbt/internal/atomicfile"
+)
+
+// A run shuts everyone out of a DuckDB file, so it publishes its status in a file beside it.
+const (
+	statusSuffix = ".status.json"
+	publishEvery = time.Second
+	// statusStale is the age of a file that a killed run left.
+	statusStale = 15 * time.Second
+)
+
+// publishStatus keeps the status file current until the function that it returns is called.
+func (a *app) publishStatus(ctx context.Context) (stop func()) {
+	path, _ := a.duckDBPath()
+	if path == "" {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(publishEvery):
+			}
+			if !a.isOpen() {
+				continue
+			}
+			if rows, err := a.readStatus(ctx, readWrite); err == nil {
+				text, _ := json.Marshal(rows)                        // plain data
+				_ = atomicfile.Write(path+statusSuffix, text, 0o644) // status then says that the database is in use
+			}
+		}
+	}()
+	return func() {
+		cancel()
+		if <-stopped; a.isOpen() { // else the file is another run's
+			_ = os.Remove(path + statusSuffix)
+		}
+	}
+}
+
+// publishedStatus reads the status file, if it is current.
+func (a *app) publishedStatus() (rows []statusRow, ok bool) {
+	path, _ := a.duckDBPath()
+	info, err := os.Stat(path + statusSuffix)
+	if err != nil || time.Since(info.ModTime()) > statusStale {
+		return nil, false
+	}
+	text, err := os.ReadFile(path + statusSuffix)
+	ok = err == nil && json.Unmarshal(text, &rows) == nil
+	return rows, ok
+}

@@ -1,0 +1,62 @@
+// Package workdir gives a process a private folder for staged files.
+//
+// The folder holds Salesforce data, so one that a killed process left is removed by the next, and a live one never is.
+package workdir
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/gofrs/flock"
+)
+
+const prefix = "sf2dbt-work-"
+
+// A Dir is one process's folder. Its lock tells later runs that the process is alive.
+type Dir struct {
+	Path string
+	lock *flock.Flock
+}
+
+// New makes a folder in parent or, if that is empty, in the system's temporary folder.
+func New(parent string) (*Dir, error) {
+	parent = cmp.Or(parent, os.TempDir())
+	dir := &Dir{}
+	err := os.MkdirAll(parent, 0o700)
+	if err == nil {
+		sweep(parent)
+		dir.Path, err = os.MkdirTemp(parent, prefix)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make a folder for staged files: %w\nSet work_dir in sf2dbt.yml to a writable folder", err)
+	}
+	// A sweep goes by the final name only, so it never meets the lock before it is taken.
+	dir.lock = flock.New(filepath.Join(dir.Path, "lock.new"))
+	if locked, _ := dir.lock.TryLock(); locked {
+		_ = os.Rename(dir.lock.Path(), filepath.Join(dir.Path, "lock"))
+	}
+	return dir, nil
+}
+
+func sweep(parent string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
+			continue
+		}
+		path := filepath.Join(parent, entry.Name())
+		dead := &Dir{path, flock.New(filepath.Join(path, "lock"), flock.SetFlag(os.O_RDWR))}
+		if free, _ := dead.lock.TryLock(); free {
+			dead.Remove()
+		}
+	}
+}
+
+// Remove deletes the folder. What it cannot delete, the next run does.
+func (d *Dir) Remove() {
+	_ = os.RemoveAll(d.Path)
+	_ = d.lock.Close()
+}
