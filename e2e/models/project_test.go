@@ -113,7 +113,7 @@ func (p *project) tryDBT(args ...string) (string, error) {
 func (p *project) open() *sql.DB {
 	if p.db == nil {
 		var err error
-		p.db, err = sql.Open("duckdb", filepath.Join(p.dir, "warehouse.duckdb")+"?autoinstall_known_extensions=false")
+		p.db, err = sql.Open("duckdb", filepath.Join(p.dir, "warehouse.duckdb")+"?autoinstall_known_extensions=false&storage_compatibility_version=v1.4.0")
 		p.must(err)
 	}
 	return p.db

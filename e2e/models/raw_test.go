@@ -29,7 +29,7 @@ func (p *project) newRaw(name string, objects ...schema.Object) *raw {
 		picklist_values %s, removed_load_id bigint)`, name, p.d.Variant())
 	for _, o := range objects {
 		p.exec(`create table %s (record %s, _load_time %s, _id varchar, _modstamp %[3]s, _deleted boolean, _reason varchar, _load_id bigint)`,
-			r.table(o.Name), p.d.Variant(), stamp)
+			r.table(o.Name), p.d.Pick("json using compression zstd", "variant"), stamp)
 		p.exec("insert into %s.sf_sync_state values ('%s', 1, null)", name, o.Name)
 	}
 	return r

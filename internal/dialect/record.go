@@ -63,9 +63,9 @@ func (d Dialect) AsText(value string, t schema.Type) string {
 	case schema.Text:
 		return value
 	case schema.Number, schema.Precise:
-		return "rtrim(rtrim(" + text + ", '0'), '.')"
+		return "regexp_replace(" + text + ", '[.]?0+$', '')" // these types always show decimals
 	case schema.Timestamp:
-		return d.Pick("strftime("+value+", '%Y-%m-%d %H:%M:%S.%g')", "to_varchar("+value+", 'YYYY-MM-DD HH24:MI:SS.FF3')")
+		return d.Pick("strftime("+value+", '%Y-%m-%d %H:%M:%S.%g')", "to_varchar("+value+"::timestamp_ntz, 'YYYY-MM-DD HH24:MI:SS.FF3')")
 	case schema.Date:
 		return d.Pick(text, "to_varchar("+value+", 'YYYY-MM-DD')")
 	case schema.Time:
