@@ -8,6 +8,8 @@ import (
 	"sf2dbt/internal/schema"
 )
 
+const fivetranTag = "fivetran_compat"
+
 // fivetranModel is what the templates of compat: fivetran get.
 type fivetranModel struct {
 	model
@@ -31,7 +33,7 @@ func (s *source) fivetranModel(suffix string) *fivetranModel {
 func (s *source) fivetranSchemaFiles() ([]file, error) {
 	v := s.fivetranModel("")
 	v.Description = "Creates the schema that holds views under Fivetran's table names."
-	v.Config = map[string]any{"tags": []string{"fivetran_compat"}}
+	v.Config = map[string]any{"tags": []string{fivetranTag}}
 	v.Columns = []column{own("schema_name", "varchar", "The schema's name.")}
 	return s.modelFiles(s.path("fivetran/"+v.Name), owner{source: s.Name}, "fivetran_schema.sql", &v.model, v)
 }
@@ -41,8 +43,10 @@ func (m *staging) fivetranFiles() ([]file, error) {
 	v := s.fivetranModel("_" + m.Object.Table)
 	v.Table, v.Staging = m.Object.Table, m.Name
 	v.Description = m.title() + " as Fivetran names it. Also published as the view `" + v.Table + "` in dbt.compat_schema."
-	v.Config = inherited(m.config)
-	v.Config["tags"] = []string{"fivetran_compat"}
+	settings := m.settings
+	settings.Tags = append([]string{fivetranTag}, settings.Tags...)
+	v.Config = inherited(dbtConfig(settings))
+	delete(v.Config, "database") // the schema is in the target's
 	for _, c := range m.columns {
 		// The lock file's name is Fivetran's, but for the underscore that keeps a reserved word usable.
 		name := strings.TrimSuffix(c.Column, "_")

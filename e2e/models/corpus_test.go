@@ -50,18 +50,13 @@ func (p *project) buildDescribes(folders ...string) {
 		p.sf2dbt("ingest", "--config", s.config)
 		sources = append(sources, s)
 	}
-	// Random rows point at no parent, so lookups are only compiled here. TestDataTests runs them.
+	// Random rows point at no parent, so lookups are only compiled here. TestDataTestsAndFreshness runs them.
 	p.dbt("build", "--show-all-deprecations", "--exclude", "test_name:relationships")
 	if warned := p.warned(); len(warned) > 0 {
 		p.t.Errorf("healthy data fails %q", warned)
 	}
 
-	var manifest struct {
-		Nodes map[string]struct {
-			Columns map[string]struct{ Description string }
-		}
-	}
-	p.readJSON("target/manifest.json", &manifest)
+	nodes := p.manifest()
 	for _, s := range sources {
 		source := p.locked(s.config)[0]
 		for _, o := range source.Objects {
@@ -69,7 +64,7 @@ func (p *project) buildDescribes(folders ...string) {
 			p.expectOrg("staging."+model, s.org, o)
 			texts := describedTexts(p, filepath.Join(s.folder, o.Name+".json"))
 			for _, f := range o.SyncedFields() {
-				got := manifest.Nodes["model.test."+model].Columns[f.Column].Description
+				got := nodes["model.test."+model].Columns[f.Column].Description
 				for _, want := range append(texts[f.Name], f.Name) {
 					if !strings.Contains(got, want) {
 						p.t.Errorf("%s.%s: want %q in the description %q", model, f.Column, want, got)

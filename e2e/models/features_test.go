@@ -15,7 +15,7 @@ import (
 func defineCRM(org *fakeorg.Org) {
 	org.Define(
 		fakeorg.Object{Name: "Account", KeyPrefix: "001", Fields: []fakeorg.Field{
-			{Name: "Name"},
+			{Name: "Name", Description: "As {{ registered }}.", ComplianceGroup: "PII;GDPR", SecurityClassification: "Confidential"},
 			{Name: "AnnualRevenue", Type: "currency", Precision: 18},
 			{Name: "Rate__c", Type: "double", Precision: 18, Scale: 15},
 			{Name: "Active__c", Type: "boolean"},
@@ -148,6 +148,11 @@ func TestDataTestsAndFreshness(t *testing.T) {
 		if warned := p.warned(); len(warned) > 0 {
 			t.Errorf("healthy data fails %q", warned)
 		}
+		name := p.manifest()["model.test.stg_salesforce_account"].Columns["name"]
+		if !strings.HasSuffix(name.Description, "As {{ registered }}.") || !slices.Equal(name.Config.Tags, []string{"pii"}) ||
+			name.Config.Meta["security_classification"] != "Confidential" {
+			t.Errorf("the manifest has %+v", name)
+		}
 		p.expect("select object_name, field_name, value, label from staging.stg_salesforce_picklist_values where is_active and value like 'C%'",
 			"Account|Tier__c|Children's|Children's")
 
@@ -172,8 +177,7 @@ func TestDataTestsAndFreshness(t *testing.T) {
 
 func TestSQLForFivetranBuildsUnchanged(t *testing.T) {
 	onBothWarehouses(t, func(t *testing.T, p *project) {
-		t.Setenv("FIVETRAN_SCHEMA", "sfdc")
-		org := p.newCRM(`dbt: {compat: fivetran, compat_schema: "${FIVETRAN_SCHEMA}"}
+		org := p.newCRM(`dbt: {compat: fivetran, compat_schema: "${SF2DBT_TEST_SCHEMA:-sfdc}"}
 objects: [Order, {name: Product2, columns: {Name: {name: product_name}}}]
 `)
 		org.Define(

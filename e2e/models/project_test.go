@@ -30,8 +30,12 @@ type project struct {
 }
 
 func onBothWarehouses(t *testing.T, test func(*testing.T, *project)) {
+	t.Parallel()
 	for _, d := range []dialect.Dialect{dialect.DuckDB, dialect.Snowflake} {
-		t.Run(string(d), func(t *testing.T) { test(t, newProject(t, d)) })
+		t.Run(string(d), func(t *testing.T) {
+			t.Parallel()
+			test(t, newProject(t, d))
+		})
 	}
 }
 
@@ -192,4 +196,21 @@ func (p *project) results(artifact string) map[string]string {
 		statuses[r.UniqueID] = r.Status
 	}
 	return statuses
+}
+
+// A node is a model in dbt's manifest.
+type node struct {
+	Columns map[string]struct {
+		Description string
+		Config      struct {
+			Tags []string
+			Meta map[string]any
+		}
+	}
+}
+
+func (p *project) manifest() map[string]node {
+	var manifest struct{ Nodes map[string]node }
+	p.readJSON("target/manifest.json", &manifest)
+	return manifest.Nodes
 }
