@@ -45,16 +45,21 @@ func (c *Catalog) applySettings(ctx context.Context, d *description) (*shape, er
 			s.Fields = append(s.Fields, f)
 		}
 	}
+	downloads := slices.ContainsFunc(d.Blobs(), func(b schema.Blob) bool { return settings.Downloads(b.Field) })
 	for i := range s.Fields {
 		f := &s.Fields[i]
 		if len(f.References) > 1 {
 			f.KeyPrefixes = c.keyPrefixes(f.References)
 		}
-		if leftOut(&d.Object, f, settings) && !d.Essential(f.Name) {
+		if leftOut(&d.Object, f, settings) && !d.Essential(f.Name) && (!downloads || !schema.ChecksBlob(f.Name)) {
 			f.Status = schema.Excluded
 		}
 	}
 	if c.Named(d.Name) {
+		if settings.Files && !downloads && !c.source.Defaults.Files {
+			s.misnamed = append(s.misnamed, misnamed{object: d.Name, err: &config.Error{File: c.source.File, Line: settings.Line, Message: "files: " + d.Name +
+				" has no base64 field to download, or exclude_fields names it\nSet files: true on the object that holds the bytes, such as ContentVersion or Attachment"}})
+		}
 		for _, m := range settings.Mentions {
 			c.checkMention(s, m, brokenPaths[strings.ToLower(m.Field)])
 		}

@@ -25,6 +25,8 @@ type checkpoint struct {
 	Adopted   bool `json:"adopted,omitempty"`   // the user confirmed another org, so any number of rows may vanish
 	Keyless   bool `json:"keyless,omitempty"`   // records came without a usable Id
 
+	FileMark fileMark `json:"files,omitzero"`
+
 	// Overflows names the fields with a stored number that their column cannot hold.
 	Overflows []string `json:"overflows,omitempty"`
 

@@ -42,6 +42,10 @@ func DryRun(ctx context.Context, o Options, objects []Object) ([]Forecast, error
 				return
 			}
 		}
+		if len(s.target.blobs) > 0 {
+			files, err := s.forecastFiles(ctx)
+			f.Steps, f.Err = append(f.Steps, files), err
+		}
 	})
 	return forecasts, err
 }

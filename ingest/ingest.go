@@ -62,6 +62,7 @@ type Progress struct {
 // A Result is what a run did for one object.
 type Result struct {
 	warehouse.Job
+	Downloads
 	Steps                  []string
 	SyncedAt, ReconciledAt time.Time
 	Err                    error
@@ -194,7 +195,7 @@ func (s *syncer) result(ctx context.Context, object Object, err error) Result {
 			job.Errors, job.Error = 1, err.Error()
 		}
 	})
-	return Result{Job: s.snapshotJob(), Steps: s.steps, SyncedAt: s.SyncedAt, ReconciledAt: s.ReconciledAt, Err: err}
+	return Result{Job: s.snapshotJob(), Downloads: s.downloaded, Steps: s.steps, SyncedAt: s.SyncedAt, ReconciledAt: s.ReconciledAt, Err: err}
 }
 
 // skips reports whether an error only shows that a glob matched an object which was never readable.

@@ -23,6 +23,8 @@ type syncer struct {
 	orgID   string
 	steps   []string // those that ran
 
+	downloaded Downloads
+
 	deleteLog func() (salesforce.DeleteLog, error)
 	// fresh holds the Ids that this run's changes step read, and touched the entries of Recent that this run has met.
 	fresh, touched map[string]bool
@@ -75,6 +77,9 @@ func (s *syncer) run(ctx context.Context) error {
 	}
 	s.Parents, s.Leavers = latest(s.Parents, s.now), latest(s.Leavers, s.now)
 	maps.DeleteFunc(s.Recent, func(id, _ string) bool { return !s.touched[id] })
+	if err := s.syncFiles(ctx); err != nil {
+		return err
+	}
 	if len(s.Overflows) > 0 {
 		return fmt.Errorf("%s holds a number too large for its column; the raw rows have it, the model would show NULL\n"+
 			"Give the field a type such as double or varchar under columns: in sf2dbt.yml, or mend the value and run with --full", strings.Join(s.Overflows, " and "))

@@ -23,6 +23,7 @@ type target struct {
 	fields   []schema.Field // of a complete record
 	stamp    string         // empty: the object is read whole
 	keyed    bool           // records can be asked for by Id
+	blobs    []schema.Blob  // whose bodies are downloaded
 	logged   bool           // has a delete log
 
 	formulas map[string]formula.Dependencies
@@ -52,6 +53,7 @@ func newTarget(ctx context.Context, o Object, lookup Lookup) (*target, error) {
 		return nil, err
 	}
 	t := baseTarget(o.Schema)
+	t.blobs = o.blobs()
 	t.settings, t.where, t.shape = o.Settings, strings.TrimSpace(where), map[string]string{}
 	t.formulas = formula.Analyze(o.Schema, func(name string) *schema.Object {
 		parent, failure := lookup(ctx, name)

@@ -28,6 +28,8 @@ type shared struct {
 	heavy     *semaphore.Weighted
 	downloads *semaphore.Weighted
 	writers   *semaphore.Weighted
+
+	downloading *sharedFiles
 }
 
 func newShared(o Options) *shared {
@@ -36,7 +38,7 @@ func newShared(o Options) *shared {
 		writers = 2 // an embedded database shares this machine's cores and memory
 	}
 	return &shared{
-		client: o.Client, warehouse: o.Warehouse, observe: o.Observe,
+		client: o.Client, warehouse: o.Warehouse, observe: o.Observe, downloading: newSharedFiles(),
 		heavy: semaphore.NewWeighted(heavyAtOnce), downloads: semaphore.NewWeighted(downloadsAtOnce), writers: semaphore.NewWeighted(writers),
 	}
 }

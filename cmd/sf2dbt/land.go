@@ -19,6 +19,7 @@ import (
 type objectSummary struct {
 	Org string `json:"org,omitempty"`
 	warehouse.Job
+	ingest.Downloads
 	Required     bool      `json:"required"`
 	Steps        []string  `json:"steps,omitempty"`
 	SyncedAt     time.Time `json:"synced_at,omitzero"`
@@ -151,8 +152,8 @@ func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result)
 				r.Error = s.explain(name, r.Err).Error()
 			}
 			settings, _ := s.source.Settings(name)
-			sum.Objects = append(sum.Objects, objectSummary{s.source.Org, r.Job, settings.Required, r.Steps, r.SyncedAt, r.ReconciledAt})
-			sum.Changed = sum.Changed || r.RowsStored > 0
+			sum.Objects = append(sum.Objects, objectSummary{s.source.Org, r.Job, r.Downloads, settings.Required, r.Steps, r.SyncedAt, r.ReconciledAt})
+			sum.Changed = sum.Changed || r.RowsStored > 0 || r.Files > 0
 		}
 		slices.SortFunc(sum.Objects, func(x, y objectSummary) int {
 			return cmp.Or(cmp.Compare(x.Org, y.Org), cmp.Compare(x.Object, y.Object))
@@ -177,6 +178,7 @@ func (a *app) showObjects(took time.Duration) {
 	}
 	a.table("OBJECT,STATUS,READ,STORED,TIME,REQUESTS,STEPS", rows)
 	a.say("\n%s read and %s stored in %s, with %s.\n", counted(read, "row"), count(stored), elapsed(took), counted(a.apiCalls(), "API call"))
+	a.showDownloads()
 }
 
 // objectErrors returns the faults of required objects. Those with one cause are named together.

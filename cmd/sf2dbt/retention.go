@@ -27,6 +27,7 @@ type removal struct {
 	Rows    int64    `json:"rows"`
 	Removed bool     `json:"removed"`
 	rows    warehouse.Removal
+	filesOf []string // if set, these records' files go, and no raw rows
 }
 
 // A chooser returns the removals for one stored object.
@@ -66,7 +67,9 @@ func (a *app) pruneCommand() *cobra.Command {
 			for _, name := range fields {
 				known.Fields = append(known.Fields, schema.Field{Name: name, Filterable: true})
 			}
-			fields = slices.DeleteFunc(fields, func(field string) bool { return !settings.Excludes(field) || known.Essential(field) })
+			fields = slices.DeleteFunc(fields, func(field string) bool {
+				return !settings.Excludes(field) || known.Essential(field) || settings.Files && schema.ChecksBlob(field)
+			})
 			if len(fields) > 0 {
 				found = append(found, removal{What: "the fields " + some(fields), Fields: fields, rows: w.Holding(fields)})
 			}
@@ -100,14 +103,15 @@ func (a *app) eraseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.remove(ctx, yes, func(_ context.Context, w *warehouse.Warehouse, source *config.Source, object string) ([]removal, error) {
+		return a.remove(ctx, yes, func(ctx context.Context, w *warehouse.Warehouse, source *config.Source, object string) ([]removal, error) {
 			if locked := lock.Source(source.Name); locked != nil && locked.Object(object) != nil {
 				prefix := locked.Object(object).KeyPrefix
 				if at := slices.IndexFunc(ids, func(id string) bool { return !strings.HasPrefix(id, prefix) }); at >= 0 {
 					return nil, usageError("%s: %s is not an Id of %s, whose Ids start with %s\nErase each object's records in a command of its own", file, ids[at], object, prefix)
 				}
 			}
-			return []removal{{What: "every version of " + counted(len(ids), "record"), rows: w.Erasure(ids)}}, nil
+			files, err := fileRemovals(ctx, w, ids)
+			return append([]removal{{What: "every version of " + counted(len(ids), "record"), rows: w.Erasure(ids)}}, files...), err
 		})
 	})
 }
@@ -165,6 +169,9 @@ func (a *app) remove(ctx context.Context, yes bool, choose chooser) error {
 
 // apply counts the removal or, with yes, carries it out under the object's lease.
 func (r *removal) apply(ctx context.Context, w *warehouse.Warehouse, yes bool) (err error) {
+	if r.filesOf != nil {
+		return r.applyToFiles(ctx, w, yes)
+	}
 	if !yes {
 		r.Rows, err = w.Count(ctx, r.Object, r.rows)
 		return err

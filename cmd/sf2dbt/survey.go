@@ -181,7 +181,7 @@ func (s *survey) claim(ctx context.Context, confirmedOrg string, write bool) err
 	for _, o := range s.catalog.Objects {
 		tables = append(tables, o.Name)
 	}
-	if err := s.warehouse.Prepare(ctx, append(tables, s.catalog.Gone...)); err != nil {
+	if err := s.warehouse.Prepare(ctx, append(tables, s.catalog.Gone...), fileTables(s.source)...); err != nil {
 		return err
 	}
 	return s.refreshMeta(ctx)

@@ -44,6 +44,9 @@ func (o Object) Excludes(field string) bool {
 		len(o.IncludeFields) > 0 && !matchAny(o.IncludeFields, field) && !matchAny(o.ParentFields, field)
 }
 
+// Downloads reports whether the bodies of a base64 field are wanted. include_fields has no say, since they are no column.
+func (o Object) Downloads(field string) bool { return o.Files && !matchAny(o.ExcludeFields, field) }
+
 // Refreshes reports whether refresh_fields names the field.
 func (o Object) Refreshes(field string) bool { return matchAny(o.RefreshFields, field) }
 

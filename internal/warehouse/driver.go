@@ -64,6 +64,9 @@ type Driver interface {
 	// Unstage removes the uploaded files in a folder, which ends in a slash.
 	Unstage(ctx context.Context, place Place, folder string) error
 
+	// FileStore returns where downloaded files are kept. workDir is a folder of this run alone, which may not exist yet.
+	FileStore(place Place, workDir string) FileStore
+
 	// Copy appends every row of the files to a table of RawColumns, or fails. It issues no DDL.
 	Copy(ctx context.Context, tx Executor, place Place, table string, files []*File, load Load) error
 	// Incoming returns SQL for a relation of RawColumns that holds the files' rows, valid on conn until the next call.

@@ -35,7 +35,14 @@ def put(original: Original, node: Expr, *args: Any) -> Expr:
     node.set("target", exp.var(node.args["target"].name.strip("'")))  # '@stage/path' may be in quotes
     answer = original(node, *args)
     # fakesnow reads the path as a URL, which ends at a ? or a #.
-    answer.args["put_stage_data"]["src_locations"] = [node.name.removeprefix("file://")]
+    source, data = node.name.removeprefix("file://"), answer.args["put_stage_data"]
+    data["src_locations"] = [source]
+    options = node.sql(dialect="snowflake").lower().replace(" ", "")
+    if "source_compression=none" in options:
+        data["sourceCompression"] = "none"
+    if "overwrite=true" in options:  # The Go driver would write over a local file without shortening it.
+        folder = Path(stage.internal_dir(answer.args["put_stage_name"]), answer.args["put_stage_path"])
+        (folder / Path(source).name).unlink(missing_ok=True)
     return answer
 
 

@@ -37,6 +37,7 @@ type Options struct {
 type Driver struct {
 	db       *sql.DB
 	database string
+	folder   string // of the file
 }
 
 // Open opens or creates the file. It returns warehouse.ErrBusy if another process has it.
@@ -51,7 +52,7 @@ func Open(ctx context.Context, o Options) (*Driver, error) {
 	if name == "memory" || name == "main" || name == "temp" || name == "system" || name == "" {
 		name += "_db"
 	}
-	driver := &Driver{db: sql.OpenDB(connector), database: strings.ToLower(name)}
+	driver := &Driver{db: sql.OpenDB(connector), database: strings.ToLower(name), folder: filepath.Dir(o.Path)}
 	driver.db.SetMaxIdleConns(16)
 	if err := driver.attach(ctx, o); err != nil {
 		_ = driver.Close()

@@ -62,11 +62,16 @@ func (v *Driver) location(place warehouse.Place, folder string) string {
 	return d.Literal("@" + d.Quote(v.Database(), place.Schema, place.Stage) + "/" + folder)
 }
 
-// CreateStage implements warehouse.Driver. It looks first, since even IF NOT EXISTS needs the privilege to create.
+// CreateStage implements warehouse.Driver.
 func (v *Driver) CreateStage(ctx context.Context, place warehouse.Place) error {
+	return v.createStage(ctx, place, "")
+}
+
+// createStage looks first, since even IF NOT EXISTS needs the privilege to create.
+func (v *Driver) createStage(ctx context.Context, place warehouse.Place, options string) error {
 	_, err := query(ctx, v.db, "list "+v.location(place, warehouse.ScratchFolder+"/"))
 	if number(err) == notAuthorized {
-		_, err = v.db.ExecContext(ctx, "create stage if not exists "+d.Quote(v.Database(), place.Schema, place.Stage))
+		_, err = v.db.ExecContext(ctx, "create stage if not exists "+d.Quote(v.Database(), place.Schema, place.Stage)+options)
 	}
 	return err
 }
@@ -76,21 +81,27 @@ var awkward = regexp.MustCompile(`['\\*\[[:cntrl:]]`)
 
 // Upload implements warehouse.Driver.
 func (v *Driver) Upload(ctx context.Context, place warehouse.Place, file *warehouse.File) error {
-	local, err := filepath.Abs(file.Path)
+	return v.put(ctx, place, file.Path, path.Dir(file.Name), "gzip")
+}
+
+// put moves a local file, as it is, into a folder of the stage.
+func (v *Driver) put(ctx context.Context, place warehouse.Place, file, folder, compression string) error {
+	local, err := filepath.Abs(file)
 	if err != nil {
 		return err
 	}
 	// A wildcard stands in for each such character. The run's id in the path keeps the match to one file.
 	pattern := awkward.ReplaceAllString(filepath.ToSlash(local), "?")
-	results, err := query(ctx, v.db, fmt.Sprintf("put 'file://%s' %s auto_compress = false source_compression = gzip overwrite = true",
-		pattern, v.location(place, path.Dir(file.Name)+"/")))
+	results, err := query(ctx, v.db, fmt.Sprintf("put 'file://%s' %s auto_compress = false source_compression = %s overwrite = true",
+		pattern, v.location(place, folder+"/"), compression))
 	if err != nil {
 		return err
 	}
 	if len(results) != 1 || results[0]["status"] != "UPLOADED" {
-		return fmt.Errorf("the upload of %s did not finish: %v\nRun again, and check that your firewall lets this machine reach the stage's cloud storage", file.Name, results)
+		return fmt.Errorf("the upload of %s did not finish: %v\nRun again, and check that your firewall lets this machine reach the stage's cloud storage",
+			path.Join(folder, filepath.Base(file)), results)
 	}
-	return os.Remove(file.Path)
+	return os.Remove(file)
 }
 
 // Staged implements warehouse.Driver.
@@ -145,30 +156,35 @@ func (v *Driver) Incoming(ctx context.Context, conn *sql.Conn, place warehouse.P
 }
 
 // query returns a command's rows as text, by the lower-case names of their columns.
-func query(ctx context.Context, on warehouse.Executor, command string) ([]map[string]string, error) {
+func query(ctx context.Context, on warehouse.Executor, command string) (results []map[string]string, err error) {
+	err = eachResult(ctx, on, command, func(result map[string]string) { results = append(results, result) })
+	return results, err
+}
+
+// eachResult is query for a result of any size.
+func eachResult(ctx context.Context, on warehouse.Executor, command string, each func(map[string]string)) error {
 	rows, err := on.QueryContext(ctx, command)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { _ = rows.Close() }()
 	columns, err := rows.Columns()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	values, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
-	var results []map[string]string
 	for rows.Next() {
 		if err := rows.Scan(targets...); err != nil {
-			return nil, err
+			return err
 		}
 		result := make(map[string]string, len(columns))
 		for i, column := range columns {
 			result[strings.ToLower(column)] = values[i].String
 		}
-		results = append(results, result)
+		each(result)
 	}
-	return results, rows.Err()
+	return rows.Err()
 }

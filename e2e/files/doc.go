@@ -1,0 +1,2 @@
+// Package files tests file downloads through the binary, on both warehouses.
+package files

@@ -1,0 +1,152 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"crypto/md5"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"os"
+	"path"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"sf2dbt/internal/record"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
+)
+
+// triesPerFile counts downloads that ended well and brought the wrong bytes. The client retries those that are cut.
+const triesPerFile = 3
+
+var (
+	errRecordGone = errors.New("the record has left the org")
+	errOtherBytes = errors.New("the download does not match its record")
+)
+
+// A storeError is a fault of the disk or the stage, which every other file would meet too.
+type storeError struct{ error }
+
+func (e storeError) Unwrap() error { return e.error }
+
+func storing(err error) error {
+	if err == nil {
+		return nil
+	}
+	return storeError{fmt.Errorf("store a file: %w\nCheck for free space and the right to write there, and run again; finished files are kept", err)}
+}
+
+// fetch puts one record's file in the store. The download has no Path if the record has no body.
+func (j *fileJob) fetch(ctx context.Context, blob schema.Blob, wanted warehouse.Wanted) (warehouse.Download, error) {
+	download := warehouse.Download{ID: wanted.ID, Field: blob.Field, Version: wanted.Version}
+	if id, ok := salesforce.FullID(wanted.ID); !ok || id != wanted.ID {
+		return download, fmt.Errorf("%w: it has no Id to ask for", errOtherBytes)
+	}
+	name := fileName(blob.Field, wanted)
+	draft, err := j.folder.Draft(name)
+	if err != nil {
+		return download, storing(err)
+	}
+	defer func() { _, _ = draft.Close(), os.Remove(draft.Name()) }() // both are done already if all went well
+
+	found, err := j.receiveChecked(ctx, blob, wanted, draft, &download)
+	if err != nil {
+		return download, err
+	}
+	if found {
+		download.Path = j.folder.Path(name)
+		download.ContentType, _, _ = strings.Cut(cmp.Or(wanted.ContentType, mime.TypeByExtension(path.Ext(name)), "application/octet-stream"), ";")
+	}
+	err = draft.Close()
+	if err == nil && wanted.OldPath != "" && wanted.OldPath != download.Path {
+		err = j.folder.Remove(ctx, wanted.OldPath)
+	}
+	if err == nil && found {
+		err = j.folder.Put(ctx, draft)
+	}
+	return download, storing(err)
+}
+
+var plainExtension = regexp.MustCompile(`^[0-9A-Za-z]{1,10}$`)
+
+// fileName takes nothing from what users typed but a few letters and digits after the last dot.
+func fileName(field string, wanted warehouse.Wanted) string {
+	extension := cmp.Or(wanted.Extension, strings.TrimPrefix(path.Ext(wanted.Name), "."))
+	if !plainExtension.MatchString(extension) {
+		extension = "bin"
+	}
+	return wanted.ID + "." + field + "." + strings.ToLower(extension)
+}
+
+// receiveChecked fills the draft with bytes that match the record, and reports whether it has a body.
+// When they do not match, the record may have changed since it was read, so the org is asked again.
+func (j *fileJob) receiveChecked(ctx context.Context, blob schema.Blob, wanted warehouse.Wanted, draft *os.File, download *warehouse.Download) (bool, error) {
+	for try := 1; wanted.Size != "0"; try++ {
+		err := j.receive(ctx, draft, download)
+		switch {
+		case salesforce.IsGone(err) && wanted.Size == "":
+			return false, nil
+		case err != nil && !salesforce.IsGone(err):
+			return false, err
+		case err == nil && mismatch(wanted, download) == nil:
+			return true, nil
+		}
+		if err := j.reread(ctx, blob, &wanted); err != nil {
+			return false, err
+		}
+		if err == nil {
+			err = mismatch(wanted, download)
+		}
+		if err == nil || try == triesPerFile {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
+func (j *fileJob) receive(ctx context.Context, draft *os.File, download *warehouse.Download) error {
+	return j.client.Blob(ctx, j.target.name, download.ID, download.Field, func(body io.Reader) error {
+		if err := draft.Truncate(0); err != nil {
+			return storing(err)
+		}
+		hash := md5.New()
+		size, err := io.Copy(io.MultiWriter(io.NewOffsetWriter(draft, 0), hash), body)
+		download.Size, download.Checksum = size, hex.EncodeToString(hash.Sum(nil))
+		return storing(err) // the client tells a cut body apart
+	})
+}
+
+func mismatch(wanted warehouse.Wanted, got *warehouse.Download) error {
+	switch {
+	case wanted.Size != "" && wanted.Size != strconv.FormatInt(got.Size, 10):
+		return fmt.Errorf("%w: it has %d bytes, and Salesforce says %s", errOtherBytes, got.Size, wanted.Size)
+	case wanted.Checksum != "" && !strings.EqualFold(wanted.Checksum, got.Checksum):
+		return fmt.Errorf("%w: its MD5 is %s, and Salesforce says %s", errOtherBytes, got.Checksum, wanted.Checksum)
+	}
+	return nil
+}
+
+// reread takes the size and checksum from the org as they are now, or returns errRecordGone.
+func (j *fileJob) reread(ctx context.Context, blob schema.Blob, wanted *warehouse.Wanted) error {
+	q := query{object: j.target.name, fields: j.target.narrow(append([]string{blob.Checksum}, blob.Sizes...)...)}
+	live := false
+	err := j.eachIn(ctx, q, schema.IDField, []string{wanted.ID}, func(row *record.Row) error {
+		var values map[string]json.RawMessage
+		err := json.Unmarshal(row.JSON, &values)
+		live, wanted.Size, wanted.Checksum = !row.Deleted, "", strings.Trim(string(values[blob.Checksum]), `"`)
+		for _, field := range blob.Sizes {
+			wanted.Size = cmp.Or(wanted.Size, string(values[field]))
+		}
+		return err
+	})
+	if err == nil && !live {
+		return errRecordGone
+	}
+	return err
+}
