@@ -1,0 +1,75 @@
+package guarantees
+
+import (
+	"strings"
+	"testing"
+
+	"sf2dbt/internal/dialect"
+	"sf2dbt/internal/fakeorg"
+	"sf2dbt/internal/testrig/project"
+)
+
+func TestPruneDropsOnlyWhatNothingNeeds(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect.Dialect) {
+		org, ids := accounts(10, fakeorg.Field{Name: "Secret__c", Required: true})
+		org.Define(fakeorg.Object{Name: "Case", Fields: []fakeorg.Field{name}})
+		cases := org.Fill("Case", 1, 1)
+		settings := "objects: [{name: Account, exclude_fields: [%]}, {name: Case, history: true}]"
+		p := project.New(t, d, org, strings.Replace(settings, "%", "", 1))
+		for _, name := range []string{"one", "two", "three"} {
+			org.Update("Account", ids[0], fakeorg.Row{"Name": name})
+			org.Update("Case", cases[0], fakeorg.Row{"Name": name})
+			p.Run("run")
+		}
+		rows := func(want string) {
+			t.Helper()
+			p.Holds(want, "select (select count(*) from %s), (select count(*) from %s)", p.Raw("Account"), p.Raw("Case"))
+		}
+		p.Run("prune", "--older-than", "90d", "--yes")
+		p.Exits(2, "prune", "--older-than", "0s").Says("2 rows", "--yes")
+		rows("12,3")
+		p.Run("prune", "--older-than", "0s", "--yes").Says("history: true")
+		rows("10,3")
+		equal(t, "first step after a prune", p.Run("ingest").Object("Account").Steps[0], "changes")
+		p.RawEqualsOrg("Account", "Case")
+
+		p.Configure(strings.Replace(settings, "%", "Secret__c", 1))
+		p.Run("prune", "--excluded-fields", "--yes").Says("Secret__c")
+		for id, row := range p.Newest(p.Raw("Account")) {
+			equal(t, "the excluded field and the name", row["Secret__c"]+row["Name"], org.Row("Account", id)["Name"])
+		}
+		p.Configure(strings.Replace(settings, "%", "", 1))
+		p.Run("ingest")
+		p.RawEqualsOrg("Account")
+	})
+}
+
+func TestAnErasedRecordLeavesEveryTableAndNeverReturns(t *testing.T) {
+	onBoth(t, func(t *testing.T, d dialect.Dialect) {
+		org, ids := accounts(10)
+		p := project.New(t, d, org, "objects: [{name: Account, history: true}]")
+		p.Run("run")
+		org.Update("Account", ids[0], fakeorg.Row{"Name": "a second version"})
+		p.Run("run")
+		p.DBT("run")
+		copies := func(want string) {
+			t.Helper()
+			p.Holds(want, `select (select count(*) from %s where _id = '%s'), (select count(*) from main.stg_salesforce_account where id = '%[2]s'),
+(select count(*) from main.stg_salesforce_account_history where id = '%[2]s'), (select count(*) from main.stg_salesforce_account)`, p.Raw("Account"), ids[0])
+		}
+		p.Write("ids.txt", "\ufeffId\r\n"+ids[0][:15]+"\r\n")
+		erase := []string{"erase", "--select", "account", "--ids", "ids.txt"}
+		p.Exits(2, erase...).Says("2 rows", "--yes")
+		copies("2,1,2,10")
+		p.Run(append(erase, "--yes")...)
+		p.DBT("run")
+		copies("0,0,0,9")
+
+		org.Update("Account", ids[0], fakeorg.Row{"Name": "still in the org"})
+		equal(t, "steps after an erasure", p.Run("ingest").Object("Account").Steps[0], "changes")
+		p.Run("ingest", "--full")
+		p.Run("verify")
+		copies("0,0,0,9")
+		p.Holds("0", "select count(*) from raw_data.sf_sync_state where checkpoint like '%%%s%%'", ids[0])
+	})
+}
