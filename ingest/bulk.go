@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -83,16 +84,13 @@ func (r *reading) runJob(ctx context.Context, q query) (job string, rows int64, 
 
 // readJob stores pages as they arrive, as many at once as are ready. Those that arrived before a fault are still stored.
 func (r *reading) readJob(ctx context.Context, q query, at *position, total int64) error {
-	if total == 0 {
-		return r.deliver(ctx, chunk{hashes: map[string]string{}, only: true})
-	}
 	downloading, stop := context.WithCancel(ctx)
 	defer stop()
 	pages := make(chan resultPage, pagesWaiting)
 	var downloadErr, storeErr error
 	go func(from position) {
 		defer close(pages)
-		downloadErr = r.download(downloading, q, from, total, pages)
+		downloadErr = r.download(downloading, q, from, pages)
 	}(*at)
 
 	for page := range pages {
@@ -113,22 +111,19 @@ func (r *reading) readJob(ctx context.Context, q query, at *position, total int6
 			warehouse.Discard(batch.files...)
 			continue
 		}
-		batch.after = &next
+		batch.after, batch.last = &next, next.Rows == total && total > 0
 		if storeErr = r.deliver(ctx, batch); storeErr != nil {
 			stop()
 		}
 		*at = next
 	}
-	if storeErr != nil {
-		return storeErr
+	if err := cmp.Or(storeErr, downloadErr); err != nil || at.Rows > 0 {
+		return err
 	}
-	return downloadErr
+	return r.deliver(ctx, chunk{}) // an empty job may list no page
 }
 
-func (r *reading) download(ctx context.Context, q query, from position, total int64, pages chan<- resultPage) error {
-	if from.Rows == total {
-		return nil
-	}
+func (r *reading) download(ctx context.Context, q query, from position, pages chan<- resultPage) error {
 	converters := sync.Pool{New: func() any { return record.NewConverter(q.fields, r.target.stamp) }}
 	fetch := func(ctx context.Context, link string, inTurn bool) (string, error) {
 		converter := converters.Get().(*record.Converter)

@@ -45,6 +45,8 @@ type openRead struct {
 	Day       string    `json:"day,omitempty"`
 	Unseen    bool      `json:"unseen,omitempty"` // the table was empty when it started
 	position
+
+	resumed bool // an earlier run started it
 }
 
 // A fingerprint describes what has landed for every record.

@@ -46,33 +46,23 @@ func (s *syncer) compare(ctx context.Context, next step) error {
 	if q.expect = s.Rows; s.Rows > fewRows && s.Rows < 10*fewRows {
 		q.expect = unknown // the rows may be many versions of few records
 	}
-	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Fields: next.fields, Keep: len(next.fields) > 0}, nil)
+	bothEmpty := func(got chunk) bool { return s.Rows == 0 && got.rows == 0 }
+	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Fields: next.fields, Keep: len(next.fields) > 0}, bothEmpty)
 	if err != nil {
 		return err
 	}
-	defer c.Close(ctx)
-
-	// Should this stop halfway, under a filter that is then changed back, the next run must look again.
-	s.Reconcile = s.Reconcile || next.reconciles || counts[warehouse.Extra] > 0
-	if err := s.retireExtras(ctx, c, counts[warehouse.Extra], 0); err != nil {
-		return err
-	}
-	if stale := counts[warehouse.Missing] + counts[warehouse.Outdated]; stale > max(fewRows, s.Rows/20) && !s.done[loadAll] {
-		s.Reload, s.landed.Where = true, s.target.where // a Bulk job costs less than asking for so many by Id
-		return nil
-	}
-	if err := s.patch(ctx, c, next); err != nil {
-		return err
-	}
-	for _, kind := range []warehouse.Kind{warehouse.Missing, warehouse.Outdated} {
-		err := c.IDs(ctx, kind, func(ids []string) error {
-			var gone vanished // since the compare read them
-			if err := s.confirm(ctx, next.reason, ids, &gone); err != nil {
-				return err
-			}
-			return s.tombstone(ctx, gone)
-		})
-		if err != nil {
+	if c != nil {
+		defer c.Close(ctx)
+		// Should this stop halfway, under a filter that is then changed back, the next run must look again.
+		s.Reconcile = s.Reconcile || next.reconciles || counts[warehouse.Extra] > 0
+		if err := s.retireExtras(ctx, c, counts[warehouse.Extra], 0); err != nil {
+			return err
+		}
+		if stale := counts[warehouse.Missing] + counts[warehouse.Outdated]; stale > max(fewRows, s.Rows/20) && !s.done[loadAll] {
+			s.Reload, s.landed.Where = true, s.target.where // a Bulk job costs less than asking for so many by Id
+			return nil
+		}
+		if err := s.mend(ctx, c, next); err != nil {
 			return err
 		}
 	}
@@ -81,6 +71,24 @@ func (s *syncer) compare(ctx context.Context, next step) error {
 		s.ReconciledAt = started
 	}
 	return nil
+}
+
+// mend brings up to date the records that a comparison found missing or different.
+func (s *syncer) mend(ctx context.Context, c *warehouse.Comparison, next step) error {
+	reload := func(ids []string) error {
+		var gone vanished // since the compare read them
+		if err := s.confirm(ctx, next.reason, ids, &gone); err != nil {
+			return err
+		}
+		return s.tombstone(ctx, gone)
+	}
+	if err := s.patch(ctx, c, next); err != nil {
+		return err
+	}
+	if err := c.IDs(ctx, warehouse.Missing, reload); err != nil {
+		return err
+	}
+	return c.IDs(ctx, warehouse.Outdated, reload)
 }
 
 // patch stores, for each record whose stamp stands and whose compared fields have moved, its newest version with their new values.
@@ -93,7 +101,7 @@ func (s *syncer) patch(ctx context.Context, c *warehouse.Comparison, next step) 
 		if file.Rows == 0 {
 			return nil
 		}
-		return s.commit(ctx, warehouse.Batch{Reason: next.reason, Files: []*warehouse.File{file}, Unseen: true}, func(next *checkpoint) { next.Recent = nil })
+		return s.commit(ctx, warehouse.Batch{Reason: next.reason, Files: []*warehouse.File{file}, Unseen: true}, func(next *progress) { next.Recent = nil })
 	}
 	var row warehouse.Row
 	err := c.Patches(ctx, func(id []byte, stored warehouse.Version, given []byte) (err error) {
@@ -140,7 +148,7 @@ func (s *syncer) readWhole(ctx context.Context, next step) error {
 			return err
 		}
 		if counts[warehouse.Missing]+counts[warehouse.Outdated]+counts[warehouse.Drifted] > 0 {
-			if err := s.commit(ctx, warehouse.Batch{Reason: next.reason, Snapshot: c}, func(*checkpoint) {}); err != nil {
+			if err := s.commit(ctx, warehouse.Batch{Reason: next.reason, Snapshot: c}, func(*progress) {}); err != nil {
 				return err
 			}
 		}

@@ -27,18 +27,20 @@ func (s *syncer) loading(reason string, open *openRead) *reading {
 		if string(row.Stamp) >= horizon && len(s.touched) < 2*maxRecent {
 			s.touched[string(row.ID)] = true
 		}
-		if open != nil && !open.All && !s.done[changes] && !open.Started.Before(s.now) && len(s.fresh) < fewRows {
+		if open != nil && !open.All && !open.resumed && len(s.fresh) < fewRows {
 			s.fresh[string(row.ID)] = true
 		}
 		return s.Recent[string(row.ID)] == hash
 	}
 	r.take = func(ctx context.Context, c chunk) error {
-		if c.after == nil && !c.staged() {
+		if c.after == nil && !c.staged() && (!c.last || s.Open == nil) {
 			return nil
 		}
-		return s.commit(ctx, warehouse.Batch{Reason: reason, Files: c.files, Unseen: open != nil && open.Unseen}, func(next *checkpoint) {
+		return s.commit(ctx, warehouse.Batch{Reason: reason, Files: c.files, Unseen: open != nil && open.Unseen}, func(next *progress) {
 			s.remember(next, c)
-			if next.Open = nil; c.after != nil {
+			if next.Open = nil; c.last {
+				s.complete(next, open)
+			} else if c.after != nil {
 				at := *open
 				at.position = *c.after
 				next.Open = &at
@@ -49,7 +51,7 @@ func (s *syncer) loading(reason string, open *openRead) *reading {
 }
 
 // remember keeps Recent true of the table once a chunk is stored.
-func (s *syncer) remember(next *checkpoint, c chunk) {
+func (s *syncer) remember(next *progress, c chunk) {
 	if c.hashes == nil && c.staged() || next.Recent == nil {
 		next.Recent = map[string]string{}
 	}
@@ -75,6 +77,7 @@ func (s *syncer) loadByCursor(ctx context.Context, next step) error {
 // resume finishes the open read. If Salesforce no longer has it, the steps that follow read the same records anew.
 func (s *syncer) resume(ctx context.Context) error {
 	open := *s.Open
+	open.resumed = true
 	err := s.close(&open, s.loading(open.Reason, &open).readFrom(ctx, s.all(), open.position))
 	if err != nil && s.Open == nil && ctx.Err() == nil && unresumable(err) {
 		return nil
@@ -88,25 +91,30 @@ func unresumable(err error) bool {
 
 // close ends a read by cursor: it moves the cursors if the read is complete, and drops one that cannot be resumed.
 func (s *syncer) close(open *openRead, err error) error {
-	if err == nil || unresumable(err) {
+	if err == nil {
+		s.complete(&s.progress, open)
+	} else if unresumable(err) {
 		s.Open = nil
 	}
-	if err != nil {
-		return err
+	return err
+}
+
+// complete records in p what is known once a read by cursor is wholly stored. Doing so twice changes nothing.
+func (s *syncer) complete(p *progress, open *openRead) {
+	if p.Open, p.Changes = nil, open.Started; !open.All {
+		return
 	}
-	if s.Changes = open.Started; !open.All {
-		return nil
+	p.Parents, p.Leavers, p.Day, p.Reload = open.Started, open.Started, open.Day, false
+	p.landed.Fields = maps.Clone(s.target.shape)
+	if p.Deletes.IsZero() || open.Unseen {
+		p.Deletes = open.Started.Add(-s.target.settings.Lookback)
 	}
-	s.Parents, s.Leavers, s.Day, s.Reload = open.Started, open.Started, open.Day, false
-	s.landed.Fields = maps.Clone(s.target.shape)
-	if s.Deletes.IsZero() || open.Unseen {
-		s.Deletes = open.Started.Add(-s.target.settings.Lookback)
+	if !open.Unseen && !s.done[compare] {
+		p.Reconcile = true // rows that were there before may have left the org, which reading does not show
+		return
 	}
-	// Rows that were there before may since have left the org, which reading does not show.
-	if s.Reconcile = !open.Unseen && !s.done[compare]; !s.Reconcile {
-		s.ReconciledAt, s.Adopted = open.Started, false
-	}
-	return nil
+	p.ReconciledAt, p.Adopted = open.Started, false
+	p.Reconcile = p.Reconcile && open.resumed
 }
 
 // followParents reads again the records whose formulas read a parent that has changed.

@@ -52,7 +52,7 @@ func plan(t *target, p *progress, f facts) []step {
 	}
 	add(p.Open != nil, step{action: resume})
 	resumesAll := p.Open != nil && p.Open.All
-	readLog := t.logged && !p.Deletes.IsZero() && !(f.done[loadAll] && !p.Reconcile && p.ReconciledAt.Equal(p.Changes))
+	readLog := t.logged && !p.Deletes.IsZero() && (p.Reconcile || !f.done[loadAll])
 
 	// Nothing is read under a changed filter until it is known to drop no rows, or the user has agreed.
 	if p.landed.Where != t.where {

@@ -91,8 +91,8 @@ type chunk struct {
 	hashes map[string]string
 	// after is where the read stands once the chunk is stored; nil if it cannot be resumed.
 	after *position
-	// only marks a chunk that is the whole result.
-	only bool
+	// last marks the chunk that completes a resumable read, and only one that is the whole result of any.
+	last, only bool
 }
 
 func (c chunk) staged() bool {
@@ -152,7 +152,7 @@ func (r *reading) attempt(ctx context.Context, q query) error {
 		if q.expect = int64(page.Total); salesforce.IsTimeout(err) {
 			q.expect = fewRows + 1
 		} else if err == nil && page.Total == 0 {
-			return r.deliver(ctx, chunk{hashes: map[string]string{}, only: true})
+			return r.deliver(ctx, chunk{last: true, only: true})
 		}
 	}
 	if q.expect <= fewRows {
@@ -200,7 +200,7 @@ func (r *reading) deliver(ctx context.Context, c chunk) error {
 	defer warehouse.Discard(c.files...)
 	r.taken = r.taken || c.rows > 0
 	if !r.resumable {
-		c.after = nil
+		c.after, c.last = nil, false
 	}
 	if err := r.take(ctx, c); err != nil {
 		return err

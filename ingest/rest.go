@@ -144,7 +144,7 @@ func (r *reading) stream(ctx context.Context, produce func(each emit, pause func
 	})
 	switch {
 	case err == nil:
-		c.only, c.after = only, nil
+		c.last, c.only, c.after = true, only, nil
 		return r.deliver(ctx, c)
 	case errors.Is(err, salesforce.ErrBudget) && c.after != nil && r.resumable:
 		return errors.Join(err, r.deliver(ctx, c))

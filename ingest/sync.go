@@ -126,11 +126,11 @@ func (s *syncer) prefetch(ctx context.Context) {
 }
 
 // commit stores a batch together with the progress as update leaves it. If that fails, the progress is as it was.
-func (s *syncer) commit(ctx context.Context, b warehouse.Batch, update func(*checkpoint)) error {
+func (s *syncer) commit(ctx context.Context, b warehouse.Batch, update func(*progress)) error {
 	s.keepOverflows()
 	next := s.progress
 	next.Recent = maps.Clone(s.Recent)
-	update(&next.checkpoint)
+	update(&next)
 	state := next.state()
 	return s.write(ctx, b.Files, func() error {
 		stored, err := s.warehouse.Commit(ctx, &state, b)

@@ -31,7 +31,7 @@ func (s *syncer) confirm(ctx context.Context, reason string, ids []string, gone 
 	}
 	var outside map[string]bool
 	if s.target.where != "" {
-		if outside, err = s.matching(ctx, absent, ""); err != nil {
+		if outside, err = s.matching(ctx, absent, ""); err != nil && !salesforce.NeedsFilter(err) {
 			return err
 		}
 	}
@@ -50,7 +50,7 @@ func (s *syncer) tombstone(ctx context.Context, gone vanished) error {
 		if len(b.Tombstones) == 0 {
 			continue
 		}
-		err := s.commit(ctx, b, func(next *checkpoint) {
+		err := s.commit(ctx, b, func(next *progress) {
 			next.Digest = ""
 			for _, id := range b.Tombstones {
 				delete(next.Recent, id)

@@ -25,7 +25,7 @@ func TestAwkwardObjectsStayRight(t *testing.T) {
 			fakeorg.Object{Name: "TaskStatus", NoBulk: true, Fields: fields},
 			fakeorg.Object{Name: "SlowREST__c", RESTTimeoutRows: 5, Fields: fields},
 			fakeorg.Object{Name: "SlowBoth__c", RESTTimeoutRows: 12, BulkTimeoutRows: 12, Fields: fields},
-			fakeorg.Object{Name: "ContentDocumentLink", RequiredFilter: []string{"ContentDocumentId"}, Fields: []fakeorg.Field{
+			fakeorg.Object{Name: "ContentDocumentLink", RequiredFilter: []string{"Id", "ContentDocumentId"}, Fields: []fakeorg.Field{
 				name, {Name: "ContentDocumentId", ReferenceTo: []string{"ContentDocument"}, Required: true}}},
 		)
 		objects := strings.Fields("AccountHistory AccountShare AccountFeed Rule__mdt AsyncApexJob TaskStatus SlowREST__c SlowBoth__c ContentDocumentLink")
