@@ -95,14 +95,7 @@ func (k *keeper) flush(ctx context.Context, all bool) error {
 // finish releases everything, also when ctx is cancelled.
 func (k *keeper) finish(ctx context.Context) error {
 	k.stop()
-	last, cancel := Lingering(ctx)
+	last, cancel := warehouse.Linger(ctx, windDown)
 	defer cancel()
 	return k.flush(last, true)
-}
-
-// Lingering returns a context for cleaning up, which ends a moment after ctx does.
-func Lingering(ctx context.Context) (context.Context, context.CancelFunc) {
-	last, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(windDown, cancel) })
-	return last, func() { stop(); cancel() }
 }

@@ -174,7 +174,7 @@ func (w *world) settle() {
 	var repeats []string
 	for _, object := range keyedObjects {
 		repeats = append(repeats, fmt.Sprintf(`select '%s' from %s qualify count(*) over (partition by _id, _load_id) > 1
-or (lag(hash(record), 1) over (partition by _id order by _load_id) = hash(record) and lag(_deleted) over (partition by _id order by _load_id) = _deleted)`, object, w.Raw(object)))
+or (lag(record) over (partition by _id order by _load_id) = record and lag(_deleted) over (partition by _id order by _load_id) = _deleted)`, object, w.Raw(object)))
 	}
 	w.Holds("", "select * from (%s) as t", strings.Join(repeats, ") as t union all select * from ("))
 }

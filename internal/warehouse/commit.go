@@ -105,11 +105,11 @@ func (w *Warehouse) inserts(ctx context.Context, conn *sql.Conn, object string, 
 		}
 		// An equal version has the same stamp, so loads before the first that holds such a stamp need no reading.
 		queries = append(queries, fmt.Sprintf(`%s from %s as i left join (
-  select r._id from %s as r inner join (select _id, _deleted, hash(record) as digest from %[2]s as f) as n on r._id = n._id
+  select r._id from %s as r inner join (select _id, _deleted, %[4]s as digest from %[2]s as f) as n on r._id = n._id
   where r._load_id >= (select min(_load_id) from %[3]s where _modstamp is null or _modstamp >= (select min(_modstamp) from %[2]s as m))
   group by r._id
-  having max(r._load_id) = max(case when r._deleted = n._deleted and hash(r.record) = n.digest then r._load_id end)
-) as same on same._id = i._id where same._id is null`, columns("i._deleted"), incoming, raw))
+  having max(r._load_id) = max(case when r._deleted = n._deleted and %[5]s = n.digest then r._load_id end)
+) as same on same._id = i._id where same._id is null`, columns("i._deleted"), incoming, raw, w.Digest("record"), w.Digest("r.record")))
 	}
 	return queries, nil
 }

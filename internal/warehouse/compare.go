@@ -73,13 +73,13 @@ func (c *Comparison) digest() string {
 	const record = "record"
 	switch {
 	case c.scope.Complete:
-		return "hash(" + c.w.without(record, c.scope.Ignore) + ")"
+		return c.w.Digest(c.w.without(record, c.scope.Ignore))
 	case len(c.scope.Fields) == 0:
 		return "0"
 	}
 	element := func(field string) string { return c.w.element(record, field) }
-	// DuckDB parses the record once for a list of paths. Its hash of a list tells too few lists apart, so hash the text.
-	return "hash(" + c.w.Dialect.Pick("json_extract("+record+", ["+join(c.scope.Fields, jsonPath)+"])::varchar", join(c.scope.Fields, element)) + ")"
+	// DuckDB parses the record once for a list of paths.
+	return c.w.Digest(c.w.Dialect.Pick("json_extract("+record+", ["+join(c.scope.Fields, jsonPath)+"])", join(c.scope.Fields, element)))
 }
 
 // Add takes in files of what the org has.

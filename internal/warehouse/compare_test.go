@@ -1,6 +1,7 @@
 package warehouse_test
 
 import (
+	"fmt"
 	"slices"
 
 	"sf2dbt/internal/warehouse"
@@ -50,6 +51,23 @@ func compareScopes(f *fixture) {
 	c.Close(f.ctx)
 	f.compare(whole, differences{warehouse.Extra: {"extra"}}, org...).Close(f.ctx)
 	f.compare(warehouse.Scope{}, differences{warehouse.Extra: {"digit", "extra", "moved", "new", "other", "same", "stamp", "unstamped", "wider"}}).Close(f.ctx)
+}
+
+// nearTwins changes every pair of digits at the places where DuckDB's own hash collides.
+func nearTwins(f *fixture) {
+	text := func(n int) string { return fmt.Sprintf(`{"A":"x%dxxxxxxx%dxxxxxxxx"}`, n/10, n%10) }
+	var before, after []rec
+	var ids []string
+	for a := range 100 {
+		for b := a + 1; b < 100; b += 1 + a%3 {
+			id := fmt.Sprintf("%02d-%02d", a, b)
+			before, after, ids = append(before, live(id, 1, text(a))), append(after, live(id, 1, text(b))), append(ids, id)
+		}
+	}
+	f.start()
+	f.load(int64(len(ids)), before...)
+	f.compare(warehouse.Scope{Complete: true}, differences{warehouse.Drifted: ids}, after...).Close(f.ctx)
+	f.load(int64(len(ids)), after...)
 }
 
 func compareNumbered(f *fixture) {

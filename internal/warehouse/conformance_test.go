@@ -49,6 +49,7 @@ var suite = []struct {
 	{"compare", compareScopes},
 	{"compare without Ids", compareNumbered},
 	{"patches", patches},
+	{"near twins", nearTwins},
 	{"superseded", superseded},
 	{"holding", holding},
 	{"erasure", erasure},

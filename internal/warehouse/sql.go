@@ -56,6 +56,12 @@ func (w *Warehouse) jsonText(record string) string {
 	return w.Dialect.Pick(record+"::varchar", "to_json("+record+")")
 }
 
+// Digest returns a 64-bit hash of a value, fit to stand for it in a comparison.
+// DuckDB's hash barely mixes every eighth byte, so that texts two digits apart often collide; the shifted copy covers those bytes.
+func (w *Warehouse) Digest(value string) string {
+	return fmt.Sprintf(w.Dialect.Pick("hash(%s::varchar, '1234' || %[1]s::varchar)", "hash(%s)"), value)
+}
+
 // without is a record less some keys.
 func (w *Warehouse) without(record string, keys []string) string {
 	if len(keys) == 0 {

@@ -27,14 +27,14 @@ var stagedSchema = parquet.SchemaOf(stagedRow{})
 const groupBytes = 4 << 20
 
 type encoder struct {
-	writer *parquet.Writer
+	writer *parquet.GenericWriter[stagedRow]
 	row    []parquet.Row
 	held   int
 }
 
 // NewEncoder implements warehouse.Driver.
 func (*Driver) NewEncoder(w io.Writer) warehouse.Encoder {
-	writer := parquet.NewWriter(w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(0))
+	writer := parquet.NewGenericWriter[stagedRow](w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(0))
 	return &encoder{writer: writer, row: []parquet.Row{make(parquet.Row, 4)}}
 }
 
