@@ -45,6 +45,7 @@ Exit codes: 0 done; 1 failed; 2 bad usage or config; 3 incomplete, with finished
 		a.generateCommand(),
 		a.diffCommand(),
 		a.verifyCommand(),
+		a.pushCommand(),
 		a.statusCommand(),
 		a.objectsCommand(),
 		a.pruneCommand(),

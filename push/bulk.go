@@ -1,0 +1,108 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/warehouse"
+)
+
+// bulkNull clears a field in Bulk's CSV, where an empty cell leaves it alone.
+const bulkNull = "#N/A"
+
+func (p *plan) spec() salesforce.WriteSpec {
+	spec := salesforce.WriteSpec{Object: p.object.Name, Operation: p.settings.Action}
+	switch p.settings.Action {
+	case hardDelete:
+		spec.Operation = "hardDelete"
+	case upsert:
+		spec.ExternalID = p.cells[p.key].header
+	}
+	return spec
+}
+
+// header names the cells that are sent, and cleared lookups by their own fields.
+func (p *plan) header(cleared []int) []string {
+	names := make([]string, p.sent)
+	for i := range names {
+		if names[i] = p.cells[i].header; slices.Contains(cleared, i) {
+			names[i] = p.cells[i].field.Name
+		}
+	}
+	return names
+}
+
+func (p *plan) appendCSV(out []byte, g group) []byte {
+	out = append(out, strings.Join(p.header(g.cleared), ",")+"\n"...)
+	for _, one := range g.rows {
+		start := len(out)
+		for i, cell := range one.Cells[:p.sent] {
+			switch b := &p.cells[i]; {
+			case cell == warehouse.Absent:
+			case cell == "":
+				// A new record's field that cannot be empty, such as OwnerId, gets its default.
+				if p.settings.Action != insert || b.field.Nillable && b.parent == nil {
+					out = append(out, bulkNull...)
+				}
+			case b.kind == textKind || b.kind == caselessKind || b.kind == listKind:
+				out = append(append(append(out, '"'), strings.ReplaceAll(cell, `"`, `""`)...), '"')
+			default:
+				out = append(out, cell...)
+			}
+			out = append(out, ',')
+		}
+		if len(out) == start+1 { // an empty line would be no row
+			out = append(out[:start], `"",`...)
+		}
+		out[len(out)-1] = '\n'
+	}
+	return out
+}
+
+// runJob saves an open job's id, and only then lets it run.
+func (s *sender) runJob(ctx context.Context, jobID string, g group) (warehouse.OpenBatch, []miss, error) {
+	t := ticket{Job: jobID, Insert: s.Settings.Action == insert}
+	mark := func() {
+		t.Layout = s.plan.layout()
+		for _, one := range g.rows {
+			t.Marks = append(t.Marks, t.Layout.fingerprint(s.plan.identifying(one)))
+		}
+	}
+	if t.Insert {
+		mark()
+	}
+	batch, err := s.begin(ctx, g, t)
+	if err != nil {
+		return batch, nil, err
+	}
+	job, err := s.Client.EndWrite(ctx, jobID, salesforce.RunJob)
+	if err != nil || tookAll(job, len(g.rows)) {
+		return batch, nil, err
+	}
+	if !t.Insert {
+		mark()
+	}
+	misses, err := t.misses(ctx, s.Client, job)
+	switch {
+	case errors.Is(err, errUnmatched) && t.Insert:
+		return batch, nil, s.undecided(batch, jobID, err)
+	case errors.Is(err, errUnmatched): // sending them again does no harm
+		return batch, allUnprocessed(len(g.rows), err.Error()), nil
+	}
+	return batch, misses, err
+}
+
+func tookAll(job salesforce.WriteJob, rows int) bool {
+	return job.Complete() && job.Failed == 0 && job.Processed == rows
+}
+
+func allUnprocessed(rows int, reason string) []miss {
+	misses := make([]miss, rows)
+	for i := range misses {
+		misses[i] = miss{i, reason, true}
+	}
+	return misses
+}

@@ -1,0 +1,298 @@
+// Package push writes the rows of a model, a file or a Singer stream to Salesforce.
+//
+// The mapping and the keys are checked before the first write. Only rows that differ from what Salesforce last
+// accepted are sent, and each ends as succeeded, rejected or unprocessed. A run may be killed at any moment:
+// the next one first learns what became of its last batch, so an accepted insert key is never inserted again.
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
+)
+
+// ErrIncomplete means that Salesforce did not take some rows. All others that were sent are kept.
+var ErrIncomplete = errors.New("stopped")
+
+// What a user can tell of an insert job whose outcome Salesforce no longer has.
+const (
+	AssumeInserted    = "inserted"
+	AssumeNotInserted = "not-inserted"
+)
+
+const (
+	beatEvery = warehouse.LeaseTime / 9
+	// windDown is how long a stopped run may take to give up its lease.
+	windDown = 2 * time.Second
+	// examples is how many rows, keys or reasons a message shows.
+	examples = 5
+)
+
+// Options are what one push works with.
+type Options struct {
+	Settings  config.Push
+	Client    *salesforce.Client
+	OrgID     string // of the client's org, in full
+	Warehouse *warehouse.Warehouse
+	WorkDir   string
+	// Lookup describes an object, and returns nil when the org lacks it.
+	Lookup func(ctx context.Context, object string) (*schema.Object, error)
+	// ColumnOf returns the generated column name of a field of the object.
+	ColumnOf func(field string) string
+
+	// The rows come from one of these. States takes the Singer stream's STATE values.
+	Relation, File string
+	Singer         io.Reader
+	States         io.Writer
+
+	Full, DryRun bool
+	Assume       string
+
+	Observe func(job warehouse.Job, expected int64)
+	Note    func(format string, args ...any)
+}
+
+// A Result accounts for the rows of a push. Sent is Succeeded + Rejected + Unprocessed.
+type Result struct {
+	Name        string `json:"name"`
+	Object      string `json:"object"`
+	Action      string `json:"action"`
+	Status      string `json:"status"`
+	RunID       string `json:"run_id"`
+	Changed     int64  `json:"changed"`
+	Unchanged   int64  `json:"unchanged"`
+	Erased      int64  `json:"erased"`
+	Sent        int64  `json:"sent"`
+	Succeeded   int64  `json:"succeeded"`
+	Rejected    int64  `json:"rejected"`
+	Unprocessed int64  `json:"unprocessed"`
+	// Recovered rows were sent by an earlier run that did not learn of their success.
+	Recovered int64 `json:"recovered,omitempty"`
+	// Reasons are the first few rows of sf_push_errors.
+	Reasons []string `json:"reasons,omitempty"`
+	// Sample is the first few rows that a dry run would send, under a header.
+	Sample [][]string `json:"sample,omitempty"`
+}
+
+// A run is one push under way.
+type run struct {
+	Options
+	pusher *warehouse.Pusher
+	result Result
+	calls  atomic.Int64
+	noBulk bool // the org has refused a Bulk job for the object
+	csv    []byte
+
+	mu  sync.Mutex
+	job warehouse.Job
+}
+
+// Run carries out one push. The Result holds also with an error.
+func Run(ctx context.Context, o Options) (Result, error) {
+	s := o.Settings
+	r := &run{Options: o, result: Result{Name: s.Name, Object: s.Object, Action: s.Action, RunID: o.Warehouse.RunID}}
+	r.job = warehouse.Job{RunID: o.Warehouse.RunID, Object: s.Name, Kind: "push", Status: "running", StartedAt: time.Now().UTC()}
+	err := r.withSession(salesforce.WithCounter(ctx, &r.calls))
+	r.result.Status = status(ctx, err)
+	return r.result, err
+}
+
+func status(ctx context.Context, err error) string {
+	switch {
+	case err == nil:
+		return "done"
+	case errors.Is(err, warehouse.ErrBusy):
+		return "busy"
+	case ctx.Err() != nil, errors.Is(err, ErrIncomplete), errors.Is(err, salesforce.ErrBudget):
+		return "stopped"
+	}
+	return "failed"
+}
+
+func (r *run) withSession(ctx context.Context) (err error) {
+	last, cancel := warehouse.Linger(ctx, windDown)
+	defer cancel()
+	if r.pusher, err = r.Warehouse.Pusher(ctx, r.Settings.Name); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, r.pusher.Close(last)) }()
+	if r.DryRun {
+		return r.work(ctx)
+	}
+	if err := r.pusher.Claim(ctx); err != nil {
+		return err
+	}
+	if err := r.saveJob(ctx); err != nil {
+		return err
+	}
+	stop := r.beat(ctx)
+	err = r.work(ctx)
+	stop()
+	if r.job.Status, r.job.FinishedAt = status(ctx, err), time.Now().UTC(); err != nil {
+		r.job.Error, _, _ = strings.Cut(err.Error(), "\n") // later lines may quote values
+	}
+	r.report()
+	return errors.Join(err, r.saveJob(last))
+}
+
+func (r *run) work(ctx context.Context) error {
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	switch {
+	case r.Singer != nil:
+		return r.pushStream(ctx)
+	case r.File != "":
+		return r.pushFile(ctx)
+	}
+	return r.pushRelation(ctx)
+}
+
+// beat keeps the lease and the job's row alive until the function that it returns is called.
+func (r *run) beat(ctx context.Context) (stop func()) {
+	quit := make(chan struct{})
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case <-quit:
+				return
+			case <-time.After(beatEvery):
+				// The next beat tries again, and a batch notices a lease that was lost meanwhile.
+				_ = r.pusher.Renew(ctx)
+				_ = r.saveJob(ctx)
+			}
+		}
+	})
+	return func() { close(quit); beating.Wait() }
+}
+
+func (r *run) saveJob(ctx context.Context) error {
+	r.mu.Lock()
+	job := r.job
+	r.mu.Unlock()
+	return r.Warehouse.SaveJobs(ctx, []warehouse.Job{job})
+}
+
+// report brings the job up to date with the result, and shows it.
+func (r *run) report() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	result, size := &r.result, int64(r.Settings.BatchSize)
+	result.Sent = result.Succeeded + result.Rejected + result.Unprocessed
+	r.job.RowsRead, r.job.RowsStored, r.job.Errors, r.job.APICalls = result.Sent, result.Succeeded, result.Sent-result.Succeeded, r.calls.Load()
+	r.job.BatchesTotal = r.job.BatchesDone + (max(result.Changed-result.Sent, 0)+size-1)/size
+	r.Observe(r.job, result.Changed)
+}
+
+func (r *run) pushRelation(ctx context.Context) error {
+	relation, ok := r.Warehouse.Relation(r.Relation)
+	if !ok {
+		return &config.Error{Message: fmt.Sprintf("%s is not the name of a table or view\nWrite it as schema.table or database.schema.table", r.Relation)}
+	}
+	columns, err := r.pusher.Columns(ctx, relation)
+	if err != nil {
+		return fmt.Errorf("read %s: %w\nRun dbt build first, against this warehouse, and check that you may select from it", r.Relation, err)
+	}
+	p, found, err := r.plan(ctx, columns)
+	if p == nil {
+		return errors.Join(err, found.err())
+	}
+	picked := make([]warehouse.Column, len(p.cells))
+	for i, b := range p.cells {
+		picked[i] = b.column
+	}
+	return r.pushRows(ctx, p, found, r.pusher.FromRelation(relation, picked, p.key))
+}
+
+// pushStaged pushes the rows that fill writes to a file.
+func (r *run) pushStaged(ctx context.Context, p *plan, fill func(*warehouse.File) (problems, error)) error {
+	file := r.Warehouse.NewFile(warehouse.ScratchFolder)
+	defer warehouse.Discard(file)
+	found, err := fill(file)
+	if err != nil {
+		return err
+	}
+	last, cancel := warehouse.Linger(ctx, windDown)
+	defer cancel()
+	rows, err := r.pusher.FromFile(ctx, file, len(p.cells))
+	if err = errors.Join(err, r.Warehouse.Unstage(last, warehouse.ScratchFolder)); err != nil {
+		return err
+	}
+	return r.pushRows(ctx, p, found, rows)
+}
+
+// pushRows checks the keys and sends what changed, unless there are problems.
+func (r *run) pushRows(ctx context.Context, p *plan, found problems, rows warehouse.Outgoing) error {
+	changes, err := r.pusher.Changes(ctx, rows, p.memory)
+	if err != nil {
+		return errors.Join(found.err(), err)
+	}
+	key := p.cells[p.key].column.Name
+	if changes.Keyless > 0 {
+		found.add("rows with no %s: %d; give each row its key, or leave those out", key, changes.Keyless)
+	}
+	repeated, total, err := changes.Repeated(ctx, examples)
+	if err != nil {
+		return err
+	}
+	if total > 0 {
+		for i := 0; i < len(repeated) && p.memory.Key == warehouse.IDKey; i++ {
+			repeated[i] = displayID(repeated[i])
+		}
+		found.add("values of %s that come twice or more: %d, such as %.300s; keep one row for each", key, total, strings.Join(repeated, ", "))
+	}
+	result := &r.result
+	result.Changed, result.Unchanged, result.Erased = result.Changed+changes.Changed, result.Unchanged+changes.Unchanged, result.Erased+changes.Erased
+	if most := int64(p.settings.MaxRows); most > 0 && result.Changed > most {
+		found.add("%d rows are to be sent, and max_rows is %d; check the rows with --dry-run, and raise max_rows if they are right", result.Changed, most)
+	}
+	switch {
+	case r.DryRun:
+		return errors.Join(r.sample(ctx, p, changes), found.err())
+	case len(found) > 0:
+		return found.err()
+	}
+	if err := changes.Forget(ctx); err != nil {
+		return err
+	}
+	return (&sender{r, p, changes}).sendAll(ctx)
+}
+
+// displayID gives an Id its letter case back.
+func displayID(text string) string {
+	if full, ok := salesforce.FullID(text); ok {
+		return full
+	}
+	return text
+}
+
+func (r *run) sample(ctx context.Context, p *plan, changes *warehouse.Changes) error {
+	if r.result.Sample != nil || changes.Changed == 0 {
+		return nil
+	}
+	rows, err := changes.Sample(ctx, examples)
+	r.result.Sample = [][]string{p.header(nil)}
+	for _, row := range rows {
+		if at, err := p.spell(row.Cells); err != nil {
+			row.Cells[at] += " (" + err.Error() + ")"
+		}
+		for i, cell := range row.Cells {
+			if cell == warehouse.Absent {
+				row.Cells[i] = "(left as it is)"
+			}
+		}
+		r.result.Sample = append(r.result.Sample, row.Cells[:p.sent])
+	}
+	return err
+}

@@ -1,0 +1,97 @@
+package push
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/warehouse"
+)
+
+// A ticket is what a later run needs to learn the outcome of a batch. It holds no value of a record.
+type ticket struct {
+	Job    string        `json:"job,omitempty"` // none for sObject Collections
+	Insert bool          `json:"insert,omitempty"`
+	Layout layout        `json:"layout,omitzero"`
+	Marks  []fingerprint `json:"marks,omitempty"` // in the order of the rows
+}
+
+func (t ticket) String() string {
+	text, _ := json.Marshal(t) // plain data
+	return string(text)
+}
+
+// settle concludes what earlier runs left open. A job that still runs is waited for, or it could undo this run's writes.
+func (r *run) settle(ctx context.Context) error {
+	batches, err := r.pusher.OpenBatches(ctx, r.OrgID)
+	if err != nil {
+		return err
+	}
+	for _, batch := range batches {
+		if r.DryRun {
+			r.Note("%s: an earlier run left a batch open, whose rows count as unchanged here; the next push learns its outcome first", r.Settings.Name)
+			continue
+		}
+		numbers, err := r.pusher.Numbers(ctx, batch)
+		if err != nil {
+			return err
+		}
+		misses, err := r.outcome(ctx, batch, len(numbers))
+		if err != nil {
+			return err
+		}
+		forget := make([]int64, len(misses))
+		for i, m := range misses {
+			forget[i] = numbers[m.at]
+		}
+		if err := r.pusher.Conclude(ctx, batch, forget, nil); err != nil {
+			return err
+		}
+		r.result.Recovered += int64(len(numbers) - len(forget))
+		r.Note("%s: an earlier run left a batch open; %d of its %d rows count as written", r.Settings.Name, len(numbers)-len(forget), len(numbers))
+	}
+	return nil
+}
+
+// outcome returns the rows of an open batch that must be sent again.
+func (r *run) outcome(ctx context.Context, batch warehouse.OpenBatch, rows int) ([]miss, error) {
+	var t ticket
+	if err := json.Unmarshal([]byte(batch.Detail), &t); err != nil {
+		return nil, fmt.Errorf("read batch %d of sf_push_batches: %w", batch.ID, err)
+	}
+	all := allUnprocessed(rows, "")
+	if t.Job == "" {
+		return all, nil
+	}
+	job, err := r.Client.EndWrite(ctx, t.Job, salesforce.AbortJob)
+	switch {
+	case err != nil && !salesforce.IsGone(err):
+		return nil, err
+	case tookAll(job, rows):
+		return nil, nil
+	case !t.Insert:
+		return all, nil
+	case err == nil && rows != len(t.Marks):
+		err = errUnmatched
+	case err == nil:
+		var misses []miss
+		if misses, err = t.misses(ctx, r.Client, job); !errors.Is(err, errUnmatched) && !salesforce.IsGone(err) {
+			return misses, err
+		}
+	}
+	switch r.Assume {
+	case AssumeInserted:
+		return nil, nil
+	case AssumeNotInserted:
+		return all, nil
+	}
+	return nil, r.undecided(batch, t.Job, err)
+}
+
+func (r *run) undecided(batch warehouse.OpenBatch, jobID string, cause error) error {
+	return fmt.Errorf("it is not known which rows the Bulk job %s inserted (%w), and sending them again could duplicate them\n"+
+		"Their keys are in %s.sf_push_rows, with batch_id %d. Look for them in Salesforce, then run sf2dbt push %s --assume %s, or --assume %s",
+		jobID, cause, r.Warehouse.Place.Schema, batch.ID, r.Settings.Name, AssumeInserted, AssumeNotInserted)
+}
