@@ -162,7 +162,7 @@ func (j *fileJob) run(ctx context.Context, afterLoad int64) error {
 	defer stop(nil)
 	ended := make(chan error, 1)
 	go func() { ended <- j.fetchAll(working, afterLoad) }()
-	last, cancel := Lingering(ctx)
+	last, cancel := warehouse.Linger(ctx, windDown)
 	defer cancel()
 	ticker := time.NewTicker(listEvery)
 	defer ticker.Stop()
