@@ -11,6 +11,8 @@ import (
 	"sf2dbt/internal/schema"
 )
 
+const unionFolder = "unions"
+
 // unionModel is what the union's template gets. Each of Orgs is one org's select list, named after its staging model.
 type unionModel struct {
 	model
@@ -74,7 +76,7 @@ func (p *project) unionFiles(orgs []*staging) ([]file, error) {
 	for _, m := range append([]*model{&u.model}, u.Orgs...) {
 		m.Columns = append(m.Columns, last...)
 	}
-	return p.modelFiles(path.Join("staging", name, "unions", u.Name), owner{source: name}, "union.sql", &u.model, u)
+	return p.modelFiles(path.Join("staging", name, unionFolder, u.Name), owner{source: name}, "union.sql", &u.model, u)
 }
 
 // unionColumns matches the orgs' columns by API name. Each takes its name from the first org that has it.

@@ -77,6 +77,7 @@ func (a *app) planFiles(lock *describe.Lock) (generator.Plan, error) {
 		a.note("%s", note)
 	}
 	plan, err := output.Compare(a.config.DBT.ProjectDir)
+	a.narrowToOrgs(&plan)
 	list := func(paths []string) []string { return append([]string{}, paths...) }
 	a.summary.Files = &fileSummary{list(plan.Changed), list(plan.Missing), list(plan.Stale), plan.Unchanged}
 	return plan, err

@@ -13,8 +13,19 @@ import (
 	"sf2dbt/describe"
 	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/doctor"
 	"sf2dbt/internal/salesforce"
 )
+
+// fewObjects can all be tried with a query. Five queries share an API call, so of a longer list only the doubtful ones are.
+const fewObjects = 100
+
+// doubtful objects are known to be described as queryable and yet to refuse a plain query, at least for some users.
+var doubtful = []string{
+	"Announcement", "AppTabMember", "ColorDefinition", "ContentFolderItem", "ContentFolderMember", "DataStatistics", "EntityParticle",
+	"FieldDefinition", "FieldHistoryArchive", "FlexQueueItem", "FlowVersionView", "IconDefinition", "IdeaComment", "OutgoingEmail", "PicklistValueInfo",
+	"PlatformAction", "RelationshipInfo", "SearchLayout", "SiteDetail", "UserEntityAccess", "UserFieldAccess", "UserRecordAccess", "Vote",
+}
 
 type objectRow struct {
 	Org    string `json:"org,omitempty"`
@@ -96,9 +107,15 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 			continue
 		}
 		group.Go(func() {
-			switch o, err := catalog.Lookup(ctx, l.Name); {
+			o, err := catalog.Lookup(ctx, l.Name)
+			if o != nil && len(o.SyncedFields()) > 0 && (len(listings) <= fewObjects || slices.Contains(doubtful, l.Name)) {
+				err = doctor.Probe(ctx, client, source, o)
+			}
+			switch {
 			case errors.Is(err, salesforce.ErrBudget) || ctx.Err() != nil:
 				errs[i], row.Sync = err, "unknown"
+			case salesforce.NeedsFilter(err):
+				row.Sync = "needs a where:, since " + err.Error()
 			case err != nil:
 				row.Sync = "cannot: " + err.Error()
 			case o == nil:

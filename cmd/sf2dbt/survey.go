@@ -78,6 +78,11 @@ func (a *app) describeSource(ctx context.Context, s *survey, o surveyOptions) (e
 	for _, note := range s.catalog.Notes {
 		a.note("%s", note)
 	}
+	for _, object := range s.catalog.Objects {
+		if object.Reason != "" && s.locked == nil { // later, the drift report says it
+			a.note("added %s, as a %s", qualified(s.source.Org, object.Name), object.Reason)
+		}
+	}
 	if skipped := s.catalog.Skipped; len(skipped) > 0 {
 		byReason := map[string][]string{}
 		for _, skip := range skipped {

@@ -117,7 +117,7 @@ func checkObjects(ctx context.Context, r reporter, o Options, client *salesforce
 	probes.SetLimit(probesAtOnce)
 	for i := range catalog.Objects {
 		probes.Go(func() error {
-			refusals[i] = probe(ctx, client, source, &catalog.Objects[i])
+			refusals[i] = Probe(ctx, client, source, &catalog.Objects[i])
 			return nil
 		})
 	}
@@ -164,7 +164,8 @@ func selectOne(object *schema.Object) string {
 	return "SELECT " + object.SyncedFields()[0].Name + " FROM " + object.Name
 }
 
-func probe(ctx context.Context, client *salesforce.Client, source *config.Source, object *schema.Object) error {
+// Probe asks for one record of an object as a sync would. The object must have a field to read.
+func Probe(ctx context.Context, client *salesforce.Client, source *config.Source, object *schema.Object) error {
 	settings, _ := source.Settings(object.Name)
 	where, err := settings.Where.Expand()
 	if err != nil {

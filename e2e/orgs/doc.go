@@ -1,0 +1,2 @@
+// Package orgs tests several orgs, related objects, org features and the list of objects through the binary and real dbt.
+package orgs
