@@ -39,6 +39,14 @@ func (s *site) checkTyped(objects []string, table func(object string) string) er
 	return s.check(objects, layout{table: table, id: "id", entries: "count(*)", read: s.readTyped})
 }
 
+// holds checks how many rows a relation has.
+func (s *site) holds(want int, relation string) error {
+	if got := s.Query("select count(*) from %s", relation)[0][0]; got != strconv.Itoa(want) {
+		return fmt.Errorf("%.200s has %s rows, not %d", relation, got, want)
+	}
+	return nil
+}
+
 // model names the staging model of a synthetic object.
 func model(object string) string {
 	return "stg_salesforce_" + strings.ToLower(strings.ReplaceAll(object, "__", "_"))

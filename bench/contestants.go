@@ -58,3 +58,19 @@ func (s *site) rows(objects []string) (total int) {
 	}
 	return total
 }
+
+// building is dbt building the objects' staging models, which must then equal the org.
+func building(from *site, objects []string, args ...string) contestant {
+	return contestant{
+		name: "dbt build (wall: the models alone)", from: from, rows: from.rows(objects), warm: true,
+		run:   func(s *site) sample { return s.dbt(args...) },
+		check: func(s *site) error { return s.checkTyped(objects, model) },
+	}
+}
+
+// offline is a command that asks nothing of the org.
+func offline(from *site, args ...string) contestant {
+	c := command(from, args...)
+	c.warm = true
+	return c
+}

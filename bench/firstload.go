@@ -1,19 +1,11 @@
 package main
 
-import "sf2dbt/internal/fakeorg"
-
 func init() {
 	register(scenario{name: "first-load", headline: 1, about: "first ingest of 1,000,000 rows × 50 fields, beside the script and read_csv", run: firstLoad})
 }
 
-// bigObject returns a new project, and an org with one object of 50 fields.
-func (b *bench) bigObject(rows int) (*site, []string) {
-	org, objects := b.org(1, fakeorg.Synthetic{Rows: rows, Fields: 50})
-	return b.site(org, everyCustomObject), objects
-}
-
 func firstLoad(b *bench) {
-	s, objects := b.bigObject(b.scaled(1_000_000))
+	s, objects := b.bigObject(b.scaled(millionRows))
 	costs := b.race(landing(s, objects, "ingest"), script(s, objects), readCSV(s, objects[0]))
 	ours, theirs, floor := costs[0], costs[1], costs[2]
 	b.atLeast("speed over the script's", theirs.Wall/ours.Wall, 2, "×")

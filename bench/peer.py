@@ -25,11 +25,10 @@ def column_type(field: Field) -> str:
 
 
 def load(database: duckdb.DuckDBPyConnection, name: str, fields: list[Field], pages: list[str]) -> None:
-    # Written into the statement: binding a parameter makes duckdb look for pandas and numpy, which takes time.
-    columns = {field["name"]: column_type(field) for field in fields}
     database.cursor().execute(
         f"""create or replace table "{name}" as from read_csv(
-            {pages}, columns = {columns}, header = true, auto_detect = false, quote = '"', escape = '"')"""
+            $pages, columns = $columns, header = true, auto_detect = false, quote = '"', escape = '"')""",
+        {"pages": pages, "columns": {field["name"]: column_type(field) for field in fields}},
     )
 
 

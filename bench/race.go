@@ -93,22 +93,3 @@ func median(samples []sample) sample {
 		calls: of(func(s sample) float64 { return s.calls }), jobs: of(func(s sample) float64 { return s.jobs }),
 	}
 }
-
-// growth races the contestants that prepare gives for a usual size, and then for ten times that.
-// Each must take at most ten times as long. It returns the costs at the usual size.
-func (b *bench) growth(usual int, unit string, prepare func(size int) []contestant) []sample {
-	var contestants []contestant
-	var costs [2][]sample
-	for i, size := range []int{b.scaled(usual), 10 * b.scaled(usual)} {
-		b.note("%s %s", thousands(float64(size)), unit)
-		contestants = prepare(size)
-		costs[i] = b.race(contestants...)
-		for _, c := range contestants {
-			c.from.close()
-		}
-	}
-	for i, c := range contestants {
-		b.atMost(c.name+": time for ten times the work", costs[1][i].Wall/costs[0][i].Wall, 10, "×")
-	}
-	return costs[0]
-}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 
@@ -23,20 +22,6 @@ type site struct {
 	// edited holds Ids by object.
 	edited map[string][]string
 }
-
-// org returns an org of synthetic objects that have the same shape, and their names.
-func (b *bench) org(objects int, shape fakeorg.Synthetic) (*fakeorg.Org, []string) {
-	org, names := fakeorg.New(), make([]string, objects)
-	for i := range names {
-		names[i] = fmt.Sprintf("Deal%04d__c", i+1)
-		shape.Name, shape.Seed = names[i], b.seed+int64(i)
-		org.DefineSynthetic(shape)
-	}
-	return org, names
-}
-
-// everyCustomObject is the config that most scenarios need.
-const everyCustomObject = `objects: ["*__c"]`
 
 // site writes a DuckDB project. settings is sf2dbt.yml less its salesforce: and warehouse: blocks.
 func (b *bench) site(org *fakeorg.Org, settings string) *site {
@@ -83,15 +68,5 @@ func (s *site) remove() { s.b.must(os.RemoveAll(s.Dir)) }
 func (s *site) close() {
 	if s.Org.Close(); !s.b.keep {
 		s.remove()
-	}
-}
-
-// edit changes n rows of the synthetic objects, spread evenly over them. The checks look at each of these.
-func (s *site) edit(objects []string, n int) {
-	for i := range n {
-		object, rows := objects[i*len(objects)/n], s.Org.Count(objects[0])
-		id := s.Org.IDAt(object, i*rows/n)
-		s.edited[object] = append(s.edited[object], id)
-		s.Org.Update(object, id, fakeorg.Row{"Name": fmt.Sprintf(`Zoë's "edit" %d`, len(s.edited[object]))})
 	}
 }

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"errors"
+	"time"
+)
+
+func init() {
+	register(scenario{name: "prune", about: "prune of 100,000 and of 1,000,000 superseded versions", run: prune})
+}
+
+func prune(b *bench) {
+	b.growth(100_000, "superseded versions", func(rows int) []contestant {
+		s, objects := b.twoVersions(rows, everyCustomObject)
+		time.Sleep(2 * time.Second) // until they are old enough
+		c := offline(s, "prune", "--older-than", "1s", "--yes")
+		c.rows = rows
+		c.check = func(s *site) error { return errors.Join(s.holds(rows, s.Raw(objects[0])), s.checkRaw(objects)) }
+		return []contestant{c}
+	})
+}
