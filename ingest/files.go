@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -171,15 +172,14 @@ func (j *fileJob) run(ctx context.Context, afterLoad int64) error {
 		case <-ticker.C:
 			if err := j.list(last); err != nil {
 				stop(err)
-				<-ended
-				return err
+				return cmp.Or(err, <-ended)
 			}
 		case err := <-ended:
 			if err = errors.Join(err, j.list(last)); err != nil || j.failures == 0 {
 				return err
 			}
 			return fmt.Errorf("%d of its files could not be downloaded, and the others were; the first is %w\n"+
-				"The next run tries them again. Check that the user can open the file in Salesforce, or leave its record out with where:", j.failures, j.firstFault)
+				"The next run tries them again. Check that the user can open the file in Salesforce, or leave its record out with a where: filter", j.failures, j.firstFault)
 		}
 	}
 }

@@ -3,18 +3,18 @@ package main
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/vbauerster/mpb/v8/decor"
 
 	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/warehouse"
+	"sf2dbt/internal/warehouse/snowflake"
 )
 
 // fileTables returns sf_files if any object of the source has files: true, selected or not, since a model reads it.
 func fileTables(source *config.Source) []warehouse.Definition {
-	if source.Defaults.Files || slices.ContainsFunc(source.Objects, func(o config.Object) bool { return o.Files }) {
+	if source.HasFiles() {
 		return []warehouse.Definition{warehouse.FilesTable}
 	}
 	return nil
@@ -42,7 +42,9 @@ func (r *removal) applyToFiles(ctx context.Context, w *warehouse.Warehouse, yes 
 	folder := w.FileFolder(r.Object)
 	if !yes {
 		names, err := folder.Find(ctx, r.filesOf)
-		r.Rows = int64(len(names))
+		if r.Rows = int64(len(names)); snowflake.Denied(err) && !listsAny(ctx, w) {
+			return nil // the stage comes with the first download
+		}
 		return err
 	}
 	return ingest.WithLease(ctx, w, r.Object, nil, func(*warehouse.State) (err error) {
@@ -50,4 +52,9 @@ func (r *removal) applyToFiles(ctx context.Context, w *warehouse.Warehouse, yes 
 		r.Removed = err == nil
 		return err
 	})
+}
+
+func listsAny(ctx context.Context, w *warehouse.Warehouse) bool {
+	counts, err := w.FileCounts(ctx)
+	return err != nil || len(counts) > 0
 }

@@ -89,6 +89,7 @@ func (a *app) ingest(ctx context.Context, s *survey, l *landing, wanted func(str
 	landed, err := ingest.Run(ctx, options, objects)
 	for _, result := range landed {
 		result.RowsStored += results[result.Object].RowsStored
+		result.Files, result.Bytes = result.Files+results[result.Object].Files, result.Bytes+results[result.Object].Bytes
 		results[result.Object] = result
 	}
 	return err

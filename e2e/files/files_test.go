@@ -189,8 +189,15 @@ func forecast(p *project.Project) (files int) {
 func TestEraseRemovesFilesForGood(t *testing.T) {
 	project.OnBoth(t, func(t *testing.T, d dialect.Dialect) {
 		org := newOrg()
-		ids := attach(org, 4, 100)
 		p := project.New(t, d, org, attachments)
+		p.Run("ingest")
+		p.Write("early.txt", org.Insert("Attachment", fakeorg.Row{"Body": "erased before any download"}))
+		p.Exits(2, "erase", "--select", "Attachment", "--ids", "early.txt").Says("Add --yes")
+		if p.Snowflake != nil {
+			p.Run("doctor").Says("stage for files: the role sees no", "may create it")
+		}
+		p.Run("erase", "--select", "Attachment", "--ids", "early.txt", "--yes")
+		ids := attach(org, 4, 100)
 		p.Run("ingest")
 		// A killed run can leave a file that sf_files lacks.
 		p.Query("delete from raw_data.sf_files where record_id = '%s'", ids[1])
@@ -215,6 +222,19 @@ func TestEraseRemovesFilesForGood(t *testing.T) {
 		hasExactly(p, ids[2:]...)
 		equal(t, "downloads after erasing", asked(org), 0)
 	})
+}
+
+func TestMoreFilesThanAPageHolds(t *testing.T) {
+	org := newOrg()
+	// Records with no body stay wanted, so paging must get past them.
+	for range 10_000 {
+		org.Insert("MailmergeTemplate", fakeorg.Row{})
+	}
+	last := org.Insert("MailmergeTemplate", fakeorg.Row{"Id": "zzz000000000001AAA", "Body": "on the second page"})
+	p := project.New(t, dialect.DuckDB, org, "objects: [{name: MailmergeTemplate, files: true}]")
+	p.Run("ingest")
+	hasExactly(p, last)
+	equal(t, "downloads", asked(org), 10_001)
 }
 
 func TestFilesNeedABase64Field(t *testing.T) {

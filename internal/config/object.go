@@ -19,6 +19,11 @@ func (s *Source) Settings(object string) (settings Object, listed bool) {
 	return s.Objects[at], true
 }
 
+// HasFiles reports whether any object can have files: true.
+func (s *Source) HasFiles() bool {
+	return s.Defaults.Files || slices.ContainsFunc(s.Objects, func(o Object) bool { return o.Files })
+}
+
 // ExcludesObject reports whether exclude_objects leaves the object out.
 func (s *Source) ExcludesObject(object string) bool { return matchAny(s.ExcludeObjects, object) }
 

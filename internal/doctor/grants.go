@@ -25,7 +25,7 @@ type trial struct {
 }
 
 // checkSnowflake reports whether the role can use the database at all.
-func checkSnowflake(ctx context.Context, r reporter, w *warehouse.Warehouse) bool {
+func checkSnowflake(ctx context.Context, r reporter, w *warehouse.Warehouse, files bool) bool {
 	t := &trial{r: r, w: w, scratch: "sf2dbt_doctor_" + w.RunID, place: w.Place}
 	if !t.session(ctx) {
 		return false
@@ -35,6 +35,9 @@ func checkSnowflake(ctx context.Context, r reporter, w *warehouse.Warehouse) boo
 		return false
 	}
 	t.tables(ctx)
+	if files {
+		t.fileStage(ctx)
+	}
 	if t.stage(ctx) {
 		checkRoundTrip(ctx, r, w.At(t.place), func(err error) string {
 			return t.remedy(err, t.grant("READ, WRITE", "STAGE", w.Place.Schema, w.Place.Stage))

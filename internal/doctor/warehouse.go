@@ -29,7 +29,7 @@ func checkWarehouse(ctx context.Context, r reporter, o Options, orgIDs map[strin
 		if embedded {
 			checkRoundTrip(ctx, r, w, func(error) string { return "" })
 		}
-		if embedded || checkSnowflake(ctx, r, w) {
+		if embedded || checkSnowflake(ctx, r, w, source.HasFiles()) {
 			checkState(ctx, r, w, orgIDs[source.Org])
 		}
 	}

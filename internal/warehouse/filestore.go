@@ -108,6 +108,10 @@ func (f *FileFolder) Find(ctx context.Context, ids []string) (names []string, er
 // Erase removes the records' files and then their rows of sf_files, and counts the files. It may be repeated.
 func (f *FileFolder) Erase(ctx context.Context, ids []string) (int64, error) {
 	w := f.warehouse
+	// A stage that is missing cannot be told from one that is hidden, except by creating it.
+	if err := f.Create(ctx); err != nil {
+		return 0, err
+	}
 	names, err := f.Find(ctx, ids)
 	if err = errors.Join(err, f.DropDrafts()); err != nil {
 		return 0, err

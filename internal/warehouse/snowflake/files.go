@@ -10,6 +10,9 @@ import (
 	"sf2dbt/internal/warehouse"
 )
 
+// FileStageOptions ask for encryption on the server alone, without which URLs and document functions cannot read a file.
+const FileStageOptions = " encryption = (type = 'SNOWFLAKE_SSE')"
+
 // partBytes is the size of the parts of an upload, of which the library holds a few in memory. Its default is 64 MiB.
 const partBytes = 8 << 20
 
@@ -25,9 +28,8 @@ func (v *Driver) FileStore(place warehouse.Place, workDir string) warehouse.File
 	return fileStore{v, warehouse.Place{Schema: place.Schema, Stage: warehouse.FileStoreName}, workDir}
 }
 
-// Create asks for encryption on the server alone, without which URLs and document functions cannot read a file.
 func (s fileStore) Create(ctx context.Context) error {
-	return s.driver.createStage(ctx, s.place, " encryption = (type = 'SNOWFLAKE_SSE')")
+	return s.driver.createStage(ctx, s.place, FileStageOptions)
 }
 
 func (s fileStore) Path(name string) string {
