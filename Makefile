@@ -37,7 +37,7 @@ define install_go_tool
 @test -x "$(1)" || { echo "Installing $(2)" && GOBIN="$$(dirname "$(1)")" go install $(2); }
 endef
 
-.PHONY: build install dist test airflow-test bench lint lint-go lint-python lint-actions venv airflow-venv
+.PHONY: build install dist install-test test airflow-test bench lint lint-go lint-python lint-actions venv airflow-venv
 
 build:
 	go build $(BUILD_FLAGS) -o bin/sf2dbt ./cmd/sf2dbt
@@ -51,6 +51,18 @@ dist:
 	cp -R $(wildcard README.md LICENSE* docs examples) dist/$(DIST_NAME)/
 	tar -C dist -czf dist/$(DIST_NAME).tar.gz $(DIST_NAME)
 	rm -rf dist/$(DIST_NAME)
+
+# The archive's binary, and one installed from a clone of the last commit, each run the demo outside the checkout.
+install-test: dist
+	set -e; tmp=$$(mktemp -d); trap 'rm -rf "$$tmp"' EXIT; cd "$$tmp"; \
+	tar -xzf "$(CURDIR)/dist/$(DIST_NAME).tar.gz"; \
+	git clone --quiet "file://$(CURDIR)" clone; \
+	GOBIN="$$tmp/installed" go install -C clone -tags $(TAGS) -trimpath -buildvcs=true ./cmd/sf2dbt; \
+	installed/sf2dbt --version | grep -v ' dev$$'; \
+	$(DIST_NAME)/sf2dbt --version | grep -F '$(VERSION)'; \
+	rm -rf clone; \
+	installed/sf2dbt demo; \
+	$(DIST_NAME)/sf2dbt demo
 
 test: venv
 	go test -tags $(TAGS) -timeout 60m ./...

@@ -34,6 +34,25 @@ type checkpoint struct {
 	// They let a run drop what it reads again without waking the warehouse.
 	Recent map[string]string `json:"recent,omitempty"`
 	Digest string            `json:"digest,omitempty"`
+	// NotLive does the same for Ids that are nominated again.
+	NotLive notLive `json:"not_live,omitzero"`
+}
+
+// notLive are Ids that had no live version in the warehouse after a load.
+type notLive struct {
+	LoadID int64    `json:"load_id"`
+	IDs    []string `json:"ids"`
+}
+
+// at returns the Ids as a set, which is empty if another load has come since.
+func (n notLive) at(loadID int64) map[string]bool {
+	ids := map[string]bool{}
+	if n.LoadID == loadID {
+		for _, id := range n.IDs {
+			ids[id] = true
+		}
+	}
+	return ids
 }
 
 // An openRead is a load that a later run can finish.

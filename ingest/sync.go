@@ -28,12 +28,13 @@ type syncer struct {
 	deleteLog func() (salesforce.DeleteLog, error)
 	// fresh holds the Ids that this run's changes step read, and touched the entries of Recent that this run has met.
 	fresh, touched map[string]bool
+	nominees       map[string]bool // the Ids that this run has nominated
 }
 
 // begin fits the stored progress to what is asked for now.
 func (s *syncer) begin(today func() (string, error)) (err error) {
 	s.now, s.done = s.client.Now(), map[action]bool{}
-	s.fresh, s.touched = map[string]bool{}, map[string]bool{}
+	s.fresh, s.touched, s.nominees = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	if len(s.target.names(s.target.daily)) > 0 {
 		if s.day, err = today(); err != nil {
 			return err
@@ -77,6 +78,7 @@ func (s *syncer) run(ctx context.Context) error {
 	}
 	s.Parents, s.Leavers = latest(s.Parents, s.now), latest(s.Leavers, s.now)
 	maps.DeleteFunc(s.Recent, func(id, _ string) bool { return !s.touched[id] })
+	s.NotLive.IDs = slices.DeleteFunc(s.NotLive.IDs, func(id string) bool { return !s.nominees[id] })
 	if err := s.syncFiles(ctx); err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 
 	"sf2dbt/internal/salesforce"
@@ -15,6 +17,8 @@ const (
 	fewVanished = 9
 	// maxLeavers is how many changed Ids are worth listing before a compare finds the leavers more cheaply.
 	maxLeavers = 50_000
+	// maxNotLive bounds the Ids that a checkpoint remembers as not live.
+	maxNotLive = fewRows
 )
 
 // ErrUnconfirmed means that rows would be marked deleted, and the user must agree first.
@@ -65,6 +69,11 @@ func (s *syncer) tombstone(ctx context.Context, gone vanished) error {
 
 // retire tombstones those of the nominated Ids that are live in the warehouse and absent from the org.
 func (s *syncer) retire(ctx context.Context, nominated []string) error {
+	known := s.NotLive.at(s.LoadID)
+	nominated = slices.DeleteFunc(slices.Clone(nominated), func(id string) bool {
+		s.nominees[id] = true
+		return known[id]
+	})
 	if len(nominated) == 0 {
 		return nil
 	}
@@ -77,10 +86,20 @@ func (s *syncer) retire(ctx context.Context, nominated []string) error {
 	if err == nil {
 		err = s.confirm(ctx, "changed", live, &gone)
 	}
-	if err != nil {
+	if err == nil {
+		err = s.tombstone(ctx, gone)
+	}
+	if err != nil || len(known)+len(nominated) > maxNotLive {
 		return err
 	}
-	return s.tombstone(ctx, gone)
+	for _, id := range nominated {
+		known[id] = true
+	}
+	for _, id := range live {
+		delete(known, id)
+	}
+	s.NotLive = notLive{s.LoadID, slices.Concat(slices.Sorted(maps.Keys(known)), gone.purged, gone.filtered)}
+	return nil
 }
 
 func (s *syncer) followDeleteLog(ctx context.Context) error {

@@ -38,7 +38,7 @@ func (a *app) generateCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := a.checkSelection(lockedNames(lock), "the lock file or the config"); err != nil {
+		if err := a.checkSelection(lockedNames(lock.Sources...), "the lock file or the config"); err != nil {
 			return err
 		}
 		if !check {

@@ -9,6 +9,7 @@ import (
 
 	"sf2dbt/describe"
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/schema"
 	"sf2dbt/internal/suggest"
 )
 
@@ -65,8 +66,8 @@ func checkTerms(flag string, terms, known []string, place string) error {
 	return nil
 }
 
-func lockedNames(lock *describe.Lock) (names []string) {
-	for _, source := range lock.Sources {
+func lockedNames(sources ...schema.Source) (names []string) {
+	for _, source := range sources {
 		for _, object := range source.Objects {
 			names = append(names, object.Name)
 		}
@@ -74,9 +75,8 @@ func lockedNames(lock *describe.Lock) (names []string) {
 	return names
 }
 
-// checkCatalogs holds the selection against the orgs.
-func (a *app) checkCatalogs(lock *describe.Lock, catalogs ...*describe.Catalog) error {
-	known := lockedNames(lock)
+// checkCatalogs holds the selection against the orgs, and the known names that they may no longer show.
+func (a *app) checkCatalogs(known []string, catalogs ...*describe.Catalog) error {
 	for _, catalog := range catalogs {
 		for _, listing := range catalog.Global {
 			known = append(known, listing.Name)

@@ -16,6 +16,9 @@ import (
 	"sf2dbt/internal/warehouse"
 )
 
+// killed is the status of a job that is recorded as running, and whose run is gone.
+const killed = "killed"
+
 type statusRow struct {
 	Org          string         `json:"org,omitempty"`
 	Object       string         `json:"object"`
@@ -60,10 +63,12 @@ func (a *app) currentStatus(ctx context.Context) ([]statusRow, error) {
 	a.duckDBWait = 0
 	return backoff.Retry(ctx, func() ([]statusRow, error) {
 		rows, err := a.readStatus(ctx, readOnly)
+		published, current := a.publishedStatus()
 		if !errors.Is(err, warehouse.ErrBusy) {
+			addKilled(rows, published)
 			return rows, backoff.Permanent(err)
 		}
-		if published, ok := a.publishedStatus(); ok {
+		if current {
 			return published, nil
 		}
 		return nil, err
@@ -89,7 +94,7 @@ func (a *app) readStatus(ctx context.Context, mode access) ([]statusRow, error) 
 				row.Job = &live.Job
 			} else if job, ran := jobs[name]; ran {
 				if job.Status == ingest.Running && (w.Driver.Exclusive() || job.RunID != state.Holder) {
-					job.Status = "killed"
+					job.Status = killed
 				}
 				row.Job = &job
 			}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"os"
+	"slices"
 	"time"
 
+	"sf2dbt/ingest"
 	"sf2dbt/internal/atomicfile"
 )
 
@@ -50,14 +52,27 @@ func (a *app) publishStatus(ctx context.Context) (stop func()) {
 	}
 }
 
-// publishedStatus reads the status file, if it is current.
-func (a *app) publishedStatus() (rows []statusRow, ok bool) {
+// publishedStatus reads the status file, if there is one.
+func (a *app) publishedStatus() (rows []statusRow, current bool) {
 	path, _ := a.duckDBPath()
 	info, err := os.Stat(path + statusSuffix)
-	if err != nil || time.Since(info.ModTime()) > statusStale {
+	if path == "" || err != nil {
 		return nil, false
 	}
 	text, err := os.ReadFile(path + statusSuffix)
-	ok = err == nil && json.Unmarshal(text, &rows) == nil
-	return rows, ok
+	current = err == nil && json.Unmarshal(text, &rows) == nil && time.Since(info.ModTime()) < statusStale
+	return rows, current
+}
+
+// addKilled completes rows with the jobs that a killed run published and never got to record.
+func addKilled(rows, published []statusRow) {
+	for _, left := range published {
+		at := slices.IndexFunc(rows, func(row statusRow) bool { return row.Org == left.Org && row.Object == left.Object })
+		if at < 0 || left.Job == nil || left.Job.Status != ingest.Running {
+			continue
+		}
+		if job := rows[at].Job; job == nil || job.RunID != left.Job.RunID && job.StartedAt.Before(left.Job.StartedAt) {
+			left.Job.Status, rows[at].Job = killed, left.Job
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,11 +41,6 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 			return err
 		}
 		catalogs[i] = s.catalog
-		if len(a.sources) == 1 { // among several orgs, a term may be meant for another
-			if err := a.checkCatalogs(lock, s.catalog); err != nil {
-				return err
-			}
-		}
 		if err := work(ctx, s); err != nil {
 			return err
 		}
@@ -52,7 +48,7 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 		return nil
 	})
 	if err == nil {
-		err = a.checkCatalogs(lock, catalogs...)
+		err = a.checkCatalogs(lockedNames(lock.Sources...), catalogs...)
 	}
 	return slices.DeleteFunc(surveys, func(s *survey) bool { return s == nil }), err
 }
@@ -124,6 +120,11 @@ func (a *app) fetch(ctx context.Context, s *survey) (err error) {
 	}
 	if s.catalog, err = describe.Fetch(ctx, s.client, s.source, a.selector, s.locked); err != nil {
 		return err
+	}
+	if len(a.sources) == 1 { // among several orgs, a term may be meant for another
+		if err := a.checkCatalogs(lockedNames(*cmp.Or(s.locked, &schema.Source{})), s.catalog); err != nil {
+			return err
+		}
 	}
 	return s.resolve()
 }

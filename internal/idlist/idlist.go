@@ -4,7 +4,6 @@
 package idlist
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
@@ -18,8 +17,12 @@ import (
 	"sf2dbt/internal/salesforce"
 )
 
-// maxLine takes a million Ids on one line.
-const maxLine = 32 << 20
+// maxBytes takes three million Ids.
+const maxBytes = 64 << 20
+
+const separators = ",;|\t"
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Load reads the file at path, or stdin for "-", and returns its Ids in 18-character form, sorted and each once.
 func Load(path string, stdin io.Reader) ([]string, error) {
@@ -28,20 +31,30 @@ func Load(path string, stdin io.Reader) ([]string, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, fmt.Errorf("read the Ids: %w", err)
+		return nil, fmt.Errorf("read the Ids: %w\nName a file with an Id on each line", err)
 	}
 	defer func() { _ = file.Close() }()
 	return read(path, file)
 }
 
 func read(name string, r io.Reader) ([]string, error) {
-	lines := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, maxLine)
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", name, err)
+	}
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than %d MB\nSplit it", name, maxBytes>>20)
+	}
 	var ids []string
-	for number := 1; lines.Scan(); number++ {
-		words := strings.FieldsFunc(lines.Text(), func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;|"'`, r) })
-		if len(ids) == 0 && !strings.ContainsAny(lines.Text(), "0123456789") && len(words) > 0 && strings.HasSuffix(strings.ToLower(words[len(words)-1]), "id") {
-			if len(words) > 1 && strings.ContainsAny(strings.Trim(lines.Text(), ",;|\t "), ",;|\t") {
+	number := 0
+	for line := range strings.Lines(lineEnds.Replace(string(text))) {
+		number++
+		if number == 1 && strings.HasPrefix(line, "sep=") { // Excel's hint
+			continue
+		}
+		words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(separators+`"'`, r) })
+		if len(ids) == 0 && isHeading(line, words) {
+			if strings.ContainsAny(strings.Trim(line, separators+" \n"), separators) {
 				return nil, fmt.Errorf("%s:%d: the heading has several columns, which may hold other records' Ids\nKeep only the column of Ids to erase", name, number)
 			}
 			continue
@@ -54,12 +67,16 @@ func read(name string, r io.Reader) ([]string, error) {
 			ids = append(ids, id)
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("read %s: %w", name, err)
-	}
 	if len(ids) == 0 {
 		return nil, fmt.Errorf("%s holds no Id\nGive one on each line", name)
 	}
 	slices.Sort(ids)
 	return slices.Compact(ids), nil
+}
+
+// isHeading reports whether a line names a column of Ids. Every real Id has a digit.
+func isHeading(line string, words []string) bool {
+	return !strings.ContainsAny(line, "0123456789") && slices.ContainsFunc(words, func(word string) bool {
+		return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(word), "__c"), "id")
+	})
 }

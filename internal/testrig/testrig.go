@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -43,6 +44,9 @@ func init() {
 func Env(extra ...string) []string {
 	return append(append(os.Environ(), quietEnv...), extra...)
 }
+
+// QuietEnv returns only the entries that turn telemetry off.
+func QuietEnv() []string { return slices.Clone(quietEnv) }
 
 // Root returns the repository's root folder.
 func Root(t testing.TB) string {
