@@ -28,7 +28,7 @@ type app struct {
 	summaryFile string
 	verbose     bool
 	skipCode    int
-	// hooked commands run on_finish.
+	// hooked commands move data, unlike a dry run: on_finish and skipCode apply to them.
 	hooked     bool
 	duckDBWait time.Duration
 

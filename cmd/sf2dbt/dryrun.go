@@ -25,7 +25,7 @@ func (a *app) dryRun(ctx context.Context, lock *describe.Lock, l *landing) error
 		options.Full = options.Full || l.confirmOrg != ""
 		forecasts, err := ingest.DryRun(ctx, options, s.objects())
 		for _, f := range forecasts {
-			f.Err = s.explain(f.Object, f.Err)
+			f.Err = describe.ExplainWhere(s.source, s.resolved.Object(f.Object), f.Err)
 			found.add(s.source, forecastRow{s.source.Org, f})
 		}
 		return errors.Join(err, s.undescribed())

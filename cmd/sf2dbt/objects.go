@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -89,7 +88,7 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 	if err != nil {
 		return nil, err
 	}
-	sizes, err := recordCounts(ctx, client)
+	sizes, err := client.RecordCounts(ctx)
 	if err != nil {
 		a.note("row counts are not shown: %v", err)
 	}
@@ -127,22 +126,4 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 	}
 	group.Wait()
 	return rows, cmp.Or(errs...)
-}
-
-func recordCounts(ctx context.Context, client *salesforce.Client) (map[string]*int64, error) {
-	body, err := client.Get(ctx, "limits/recordCount")
-	var reply struct {
-		SObjects []struct {
-			Name  string
-			Count *int64
-		}
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &reply)
-	}
-	sizes := map[string]*int64{}
-	for _, o := range reply.SObjects {
-		sizes[o.Name] = o.Count
-	}
-	return sizes, err
 }

@@ -64,8 +64,6 @@ func (a *app) pickPushes(p *pushing, names []string) (picked []config.Push, err 
 	switch {
 	case len(a.selector.Select)+len(a.selector.Exclude) > 0:
 		return nil, usageError("--select and --exclude pick objects, not pushes\nName the pushes, as in sf2dbt push lead_scores")
-	case a.skipCode < 0 || a.skipCode > 255:
-		return nil, usageError("--skip-exit-code %d is not an exit code\nUse one up to 255, such as 99", a.skipCode)
 	case p.assume != "" && p.assume != push.AssumeInserted && p.assume != push.AssumeNotInserted:
 		return nil, usageError("--assume %s is not an outcome\nUse %s or %s", p.assume, push.AssumeInserted, push.AssumeNotInserted)
 	case (p.singer || p.assume != "") && len(names) != 1:

@@ -93,6 +93,9 @@ func (a *app) command(c *cobra.Command, work func(ctx context.Context, args []st
 		if a.output != "text" && a.output != "json" && a.output != c.Annotations["output"] {
 			return usageError("--output %s is not a format of %s\nUse %s", a.output, c.Name(), strings.TrimPrefix(c.Annotations["output"]+", text or json", ", "))
 		}
+		if a.skipCode < 0 || a.skipCode > 255 {
+			return usageError("--skip-exit-code %d is not an exit code\nUse one up to 255, such as 99", a.skipCode)
+		}
 		if err := a.selector.Validate(); err != nil {
 			return err
 		}

@@ -75,16 +75,12 @@ func (a *app) skipFlag(c *cobra.Command) {
 }
 
 func (a *app) runPipeline(ctx context.Context, l *landing) error {
-	if a.skipCode < 0 || a.skipCode > 255 {
-		return usageError("--skip-exit-code %d is not an exit code\nUse one up to 255, such as 99", a.skipCode)
-	}
 	a.hooked = !l.dryRun
 	lock, err := a.readLock()
 	if err != nil {
 		return err
 	}
 	if l.dryRun {
-		a.skipCode = exitDone // a dry run changes nothing, whatever is waiting
 		return a.dryRun(ctx, lock, l)
 	}
 	stopPublishing := a.publishStatus(ctx)

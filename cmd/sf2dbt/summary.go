@@ -87,7 +87,7 @@ func (a *app) conclude(err error) []byte {
 	}
 	if s.Status = statusNames[s.ExitCode]; err != nil {
 		s.Error = err.Error()
-	} else if !s.Changed {
+	} else if a.hooked && !s.Changed {
 		s.ExitCode = a.skipCode
 	}
 	line, _ := json.Marshal(s) // plain data

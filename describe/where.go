@@ -1,4 +1,4 @@
-package main
+package describe
 
 import (
 	"cmp"
@@ -6,18 +6,22 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
 	"sf2dbt/internal/suggest"
 )
 
 var unknownColumn = regexp.MustCompile(`No such column '(\w+)' on entity '(\w+)'`)
 
-// explain points at the config when Salesforce refuses an object's query because of its where.
-func (s *survey) explain(object string, err error) error {
-	settings, _ := s.source.Settings(object)
+// ExplainWhere returns err or, if it says that the object's where names an unknown field, an error that points at the config.
+func ExplainWhere(source *config.Source, described *schema.Object, err error) error {
+	if described == nil {
+		return err
+	}
+	settings, _ := source.Settings(described.Name)
 	where, _ := settings.Where.Expand() // no query was sent if this fails
-	described := s.resolved.Object(object)
-	if where == "" || described == nil || !salesforce.IsCode(err, "INVALID_FIELD") {
+	if !salesforce.IsCode(err, "INVALID_FIELD") {
 		return err
 	}
 	m := unknownColumn.FindStringSubmatch(err.Error())
@@ -28,7 +32,9 @@ func (s *survey) explain(object string, err error) error {
 	for _, f := range described.Fields {
 		fields = append(fields, f.Name)
 	}
-	fields = slices.DeleteFunc(fields, func(name string) bool { return strings.EqualFold(name, m[1]) || !strings.EqualFold(object, m[2]) })
+	fields = slices.DeleteFunc(fields, func(name string) bool {
+		return strings.EqualFold(name, m[1]) || !strings.EqualFold(described.Name, m[2])
+	})
 	return settings.Where.Errorf("names the field %s, which %s does not have\n%s", m[1], m[2],
 		cmp.Or(suggest.Hint(m[1], fields), "Check its API name, and that the user may read it"))
 }

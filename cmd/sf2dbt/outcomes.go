@@ -1,0 +1,99 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"sf2dbt/describe"
+	"sf2dbt/ingest"
+	"sf2dbt/internal/warehouse"
+)
+
+// An objectSummary is what a run did for one object.
+type objectSummary struct {
+	Org string `json:"org,omitempty"`
+	warehouse.Job
+	ingest.Downloads
+	Required     bool      `json:"required"`
+	Steps        []string  `json:"steps,omitempty"`
+	SyncedAt     time.Time `json:"synced_at,omitzero"`
+	ReconciledAt time.Time `json:"reconciled_at,omitzero"`
+}
+
+// summarise adds an org's objects to the summary, with those that could not be described or are gone.
+func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result) {
+	fail := func(name, status string, err error) {
+		now := time.Now().UTC()
+		results[name] = ingest.Result{Job: warehouse.Job{RunID: s.warehouse.RunID, Object: name, Kind: "ingest", Status: status, Errors: 1, Error: err.Error(), StartedAt: now, FinishedAt: now}}
+	}
+	if s.catalog != nil {
+		for name, err := range s.catalog.Failed {
+			fail(name, ingest.Failed, err)
+		}
+		for _, name := range s.catalog.Gone {
+			status := ingest.Skipped
+			if s.catalog.Named(name) || !l.generates && !s.locked.Object(name).Removed {
+				status = ingest.Failed
+			}
+			fail(name, status, errors.New("the org no longer shows this object; its data and its model are kept\n"+
+				"Restore the user's permission, or take it out of objects: in sf2dbt.yml and run sf2dbt run"))
+		}
+	}
+	a.record(func(sum *summary) {
+		for name, r := range results {
+			if r.Err != nil {
+				r.Error = describe.ExplainWhere(s.source, s.resolved.Object(name), r.Err).Error()
+			}
+			settings, _ := s.source.Settings(name)
+			sum.Objects = append(sum.Objects, objectSummary{s.source.Org, r.Job, r.Downloads, settings.Required, r.Steps, r.SyncedAt, r.ReconciledAt})
+			sum.Changed = sum.Changed || r.RowsStored > 0 || r.Files > 0
+		}
+		slices.SortFunc(sum.Objects, func(x, y objectSummary) int {
+			return cmp.Or(cmp.Compare(x.Org, y.Org), cmp.Compare(x.Object, y.Object))
+		})
+	})
+}
+
+// showObjects prints the closing table.
+func (a *app) showObjects(took time.Duration) {
+	if len(a.summary.Objects) == 0 {
+		return
+	}
+	var rows [][]string
+	var read, stored int64
+	for _, o := range a.summary.Objects {
+		name := qualified(o.Org, o.Object)
+		if o.Status == ingest.Skipped || o.Status != ingest.Done && !o.Required {
+			a.note("%s %s: %s", name, o.Status, o.Error)
+		}
+		read, stored = read+o.RowsRead, stored+o.RowsStored
+		rows = append(rows, []string{name, o.Status, count(o.RowsRead), count(o.RowsStored), elapsed(o.FinishedAt.Sub(o.StartedAt)), count(o.APICalls), strings.Join(o.Steps, ", ")})
+	}
+	a.table("OBJECT,STATUS,READ,STORED,TIME,REQUESTS,STEPS", rows)
+	a.say("\n%s read and %s stored in %s, with %s.\n", counted(read, "row"), count(stored), elapsed(took), counted(a.apiCalls(), "API call"))
+	a.showDownloads()
+}
+
+// objectErrors returns the faults of required objects. Those with one cause are named together.
+func (a *app) objectErrors() error {
+	var causes []string
+	objects := map[string][]string{}
+	for _, o := range a.summary.Objects {
+		if o.Required && o.Status != ingest.Done && o.Status != ingest.Skipped {
+			if objects[o.Error] == nil {
+				causes = append(causes, o.Error)
+			}
+			objects[o.Error] = append(objects[o.Error], qualified(o.Org, o.Object))
+		}
+	}
+	if len(causes) == 0 {
+		return nil
+	}
+	for i, cause := range causes {
+		causes[i] = strings.Join(objects[cause], ", ") + ": " + cause
+	}
+	return exitError{exitIncomplete, errors.New(strings.Join(causes, "\n"))}
+}
