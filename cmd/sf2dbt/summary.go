@@ -110,6 +110,9 @@ func (a *app) runHook(ctx context.Context, line []byte) error {
 	hook.Stdout, hook.Stderr = output, output
 	err := hook.Run()
 	output.end()
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("on_finish was cut off %v after the signal", lastCall)
+	}
 	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return fmt.Errorf("on_finish: %w\nThe work before it is kept; see the command's own output above", err)
 	}

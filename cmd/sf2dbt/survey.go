@@ -135,7 +135,7 @@ func (s *survey) resolve() (err error) {
 }
 
 // document reads from the Tooling API what admins wrote about the objects that pass a test.
-func (a *app) document(ctx context.Context, s *survey, wanted func(object string) bool) (any bool, err error) {
+func (a *app) document(ctx context.Context, s *survey, wanted func(object string) bool) (asked bool, err error) {
 	var objects []*schema.Object
 	for i := range s.catalog.Objects {
 		if o := &s.catalog.Objects[i]; wanted(o.Name) && !o.Documented {
