@@ -44,6 +44,7 @@ var suite = []struct {
 	{"dead run's files", deadRunsFiles},
 	{"jobs", jobs},
 	{"meta fields", metaFields},
+	{"many meta fields", manyMetaFields},
 	{"meta descriptions", metaDescriptions},
 	{"meta refreshes at once", metaRefreshesAtOnce},
 	{"compare", compareScopes},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -150,11 +151,16 @@ func (w *Warehouse) metaRecords(o Described) (records [][]byte, digest string) {
 // metaStatements merge the staged rows, then date the removal of each field that the org no longer shows.
 func (w *Warehouse) metaStatements(objects []string, incoming string) []string {
 	meta, now := w.Table(metaTable), Timestamp(w.Dialect, time.Now())
+	// On DuckDB one call extracts them all: a call for each would hold a parsed copy of the records, and run out of memory.
+	staged := append(slices.Clone(metaColumns), metaColumn{name: "documented", kind: "boolean"})
+	paths := join(staged, func(c metaColumn) string { return jsonPath(c.name) })
+	incoming = w.Dialect.Pick("(select *, json_extract_string(record, ["+paths+"]) as texts from "+incoming+")", incoming)
 	read := func(c metaColumn) string {
+		text := fmt.Sprintf("texts[%d]", slices.Index(staged, c)+1)
 		if c.kind == "$variant" {
-			return w.element("record", c.name) + " as " + c.name
+			return w.Dialect.Pick(text+"::json", w.element("record", c.name)) + " as " + c.name
 		}
-		return w.Dialect.Pick("json_extract_string(record, "+jsonPath(c.name)+")", w.element("record", c.name)) + "::" + c.kind + " as " + c.name
+		return w.Dialect.Pick(text, w.element("record", c.name)) + "::" + c.kind + " as " + c.name
 	}
 	update := func(c metaColumn) string {
 		if c.tooling {
@@ -167,11 +173,11 @@ func (w *Warehouse) metaStatements(objects []string, incoming string) []string {
 		// Rows that the merge does not reach stay like this: fields that neither the org nor the lock file knows.
 		fmt.Sprintf("update %s set _digest = '', column_name = null, target_column_name = null, is_synced = false, removed_at = coalesce(removed_at, %s) where object_name in %s",
 			meta, now, w.List(objects)),
-		fmt.Sprintf(`merge into %s as t using (select %s, %s, _deleted as removed from %s as i) as v
+		fmt.Sprintf(`merge into %s as t using (select %s, _deleted as removed from %s as i) as v
 on t.object_name = v.object_name and t.field_name = v.field_name
 when matched then update set %s, removed_at = case when v.removed then t.removed_at end, removed_load_id = case when v.removed then t.removed_load_id end
-when not matched then insert (%s, first_seen_at, removed_at) values (%s, %s, case when v.removed then %[8]s end)`,
-			meta, join(metaColumns, read), read(metaColumn{name: "documented", kind: "boolean"}), incoming,
+when not matched then insert (%s, first_seen_at, removed_at) values (%s, %s, case when v.removed then %[7]s end)`,
+			meta, join(staged, read), incoming,
 			join(metaColumns[2:], update), strings.Join(names, ", "), join(names, fromV), now),
 		fmt.Sprintf(`update %s as t set removed_load_id = s.load_id from %s as s
 where t.object_name = s.object_name and t.removed_at is not null and t.removed_load_id is null`, meta, w.Table(stateTable)),

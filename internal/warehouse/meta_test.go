@@ -101,3 +101,13 @@ func metaRefreshesAtOnce(f *fixture) {
 	f.want("select field_name, removed_at from $meta order by field_name", "A|null", "B|null")
 	f.equal("files left in the stage", got(f.driver.Staged(f.ctx, f.place)), []string{})
 }
+
+func manyMetaFields(f *fixture) {
+	f.start()
+	fields := make([]schema.Field, 12_000)
+	for i := range fields {
+		fields[i] = field(fmt.Sprintf("Field_%d__c", i), schema.Synced)
+	}
+	f.refresh(true, fields...)
+	f.want("select count(distinct column_name), max(position) from $meta", "12000|12000")
+}
