@@ -19,11 +19,6 @@ type sample struct {
 	calls, jobs       float64
 }
 
-// then adds the cost of work that followed.
-func (s sample) then(next sample) sample {
-	return sample{s.Wall + next.Wall, s.CPU + next.CPU, max(s.PeakMB, next.PeakMB), s.orgCPU + next.orgCPU, s.calls + next.calls, s.jobs + next.jobs}
-}
-
 // sf2dbt runs the binary, which must succeed.
 func (s *site) sf2dbt(args ...string) sample {
 	return s.measure(append([]string{s.b.bin}, args...)...)
