@@ -37,6 +37,7 @@ type summary struct {
 func (a *app) finish(ctx context.Context, err error) int {
 	a.display.stop()
 	err = errors.Join(err, a.closeWarehouse())
+	a.summary.Seconds = float64(time.Since(a.started).Milliseconds()) / 1000
 	// The file is written first, so that it is there for the hook and outlasts one that hangs.
 	err = errors.Join(err, a.writeSummary(a.conclude(err)))
 	line := a.conclude(err)
@@ -82,9 +83,6 @@ func (a *app) writeSummary(line []byte) (err error) {
 func (a *app) conclude(err error) []byte {
 	s := &a.summary
 	s.ExitCode, s.APICalls = exitCode(err), a.apiCalls()
-	if s.Seconds == 0 { // every copy of the summary gives the same time
-		s.Seconds = float64(time.Since(a.started).Milliseconds()) / 1000
-	}
 	if s.Status = statusNames[s.ExitCode]; err != nil {
 		s.Error = err.Error()
 	} else if a.hooked && !s.Changed {
