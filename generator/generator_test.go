@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
+
 	"sf2dbt/describe"
 	"sf2dbt/internal/schema"
 )
@@ -18,6 +20,12 @@ func TestNewFieldChangesOnlyItsOwnLines(t *testing.T) {
 			f := newFixture(t)
 			settings := "warehouse: {type: " + warehouse + "}\ndefaults: {tests: all}\n" + both
 			f.apply(settings)
+			lockText := func() string {
+				_, err := (&describe.Lock{Sources: f.lock}).Write(filepath.Join(f.dir, "lock.yml"))
+				f.must(err)
+				return f.read("lock.yml")
+			}
+			oldLock := lockText()
 			account := &f.lock[0].Objects[0]
 			account.Fields = append(account.Fields, schema.Field{Name: "Tier__c", Column: "tier_c", Type: schema.Number, SalesforceType: "double", Label: "Tier"})
 			plan := f.plan(settings)
@@ -25,7 +33,7 @@ func TestNewFieldChangesOnlyItsOwnLines(t *testing.T) {
 				t.Fatal(plan.Diff())
 			}
 			expected := regexp.MustCompile(`^(\+\+\+|---) |^[-+].*(checksum|signature)=|^\+.*(Tier__c|tier_c|\(38, 10\)|config:|meta:|: double)`)
-			for line := range strings.Lines(plan.Diff()) {
+			for line := range strings.Lines(plan.Diff() + udiff.Unified("old", "new", oldLock, lockText())) {
 				if (line[0] == '+' || line[0] == '-') && !expected.MatchString(line) {
 					t.Errorf("unexpected change: %s", line)
 				}

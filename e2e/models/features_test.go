@@ -44,7 +44,7 @@ func (p *project) newCRM(settings string) *fakeorg.Org {
 func (p *project) timestamp(column string) string { return p.d.AsText(column, schema.Timestamp) }
 
 func TestHistoryFollowsEdits(t *testing.T) {
-	onBothWarehouses(t, func(t *testing.T, p *project) {
+	onBothWarehouses(t, func(_ *testing.T, p *project) {
 		org := p.newCRM("objects: [Account, {name: Contact, history: true, deletes: hard, contracts: true}]\n")
 		account := org.Insert("Account", fakeorg.Row{"Name": "Acme"})
 		start := org.Now().Add(-10 * time.Minute)
@@ -176,7 +176,7 @@ func TestDataTestsAndFreshness(t *testing.T) {
 }
 
 func TestSQLForFivetranBuildsUnchanged(t *testing.T) {
-	onBothWarehouses(t, func(t *testing.T, p *project) {
+	onBothWarehouses(t, func(_ *testing.T, p *project) {
 		org := p.newCRM(`dbt: {compat: fivetran, compat_schema: "${SF2DBT_TEST_SCHEMA:-sfdc}"}
 objects: [Order, {name: Product2, columns: {Name: {name: product_name}}}]
 `)
@@ -214,7 +214,7 @@ group by 1, 2, 3`)
 }
 
 func TestUnionEqualsBothOrgs(t *testing.T) {
-	onBothWarehouses(t, func(t *testing.T, p *project) {
+	onBothWarehouses(t, func(_ *testing.T, p *project) {
 		prod, prodKeys := p.startOrg()
 		sandbox, sandboxKeys := p.startOrg()
 		sandbox.Configure(func(s *fakeorg.Settings) { s.OrgID = "00D000000000002EAA" })
