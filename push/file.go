@@ -101,6 +101,8 @@ func (t *table) findColumns(ctx context.Context) error {
 					names, seen[name] = append(names, name), true
 				}
 			}
+		} else if t.width == 1 && strings.ContainsAny(cells[0], ",;|\t") {
+			return errors.New("its rows do not all have as many values as its header, or a quote is not closed")
 		} else if filled(cells) > 1 || t.width == 1 {
 			names, t.first = cells, at+1
 			return errEnough

@@ -58,7 +58,7 @@ var (
 
 // spell turns the cells of a row into what Salesforce takes. An empty cell clears its field.
 // It returns the place of the first cell that does not fit its field, and why.
-func (p *plan) spell(cells []string) (int, error) {
+func (p *plan) spell(cells []string) (unfit int, why error) {
 	cells[p.key] = strings.TrimSpace(cells[p.key])
 	for i := range p.cells {
 		b, text := &p.cells[i], cells[i]
@@ -74,12 +74,13 @@ func (p *plan) spell(cells []string) (int, error) {
 		if text == bulkNull && i < p.sent && p.settings.Action == insert {
 			err = errNoEscape
 		}
-		if err != nil {
-			return i, err
+		if err == nil {
+			cells[i] = text
+		} else if why == nil {
+			unfit, why = i, err
 		}
-		cells[i] = text
 	}
-	return 0, nil
+	return unfit, why
 }
 
 func (k kind) spell(text string) (string, error) {

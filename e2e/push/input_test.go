@@ -44,7 +44,7 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 		"ext_c,name,Name\na,b,c\n":                                          {"2 columns named name"},
 		"ext_c,name\na,b\nA ,c\n":                                           {"come twice"},
 		"ext_c,name\na,Pe\xf1a\n":                                           {"UTF-8"},
-		"ext_c,name\na,b\nc,d,e\nf,g\n":                                     {"a.csv"},
+		"ext_c,name\na,b\nc,d,e\nf,g\n":                                     {"as many values as its header"},
 		"":                                                                  {"a.csv"},
 	} {
 		f.Write("a.csv", text)
