@@ -16,6 +16,7 @@ from simple_salesforce import Salesforce
 
 DATETIME = "%Y-%m-%dT%H:%M:%SZ"
 NULL = "#N/A"
+BATCH = 100_000  # left to itself, the client cuts uploads that it then finds too large
 
 
 def cell(value: Any) -> Any:
@@ -31,12 +32,12 @@ def main(way: str, path: str, table: str, url: str, session: str, name: str) -> 
             rows = database.execute(f"select * from {table}")
             names = [column[0] for column in rows.description]
             records = [dict(zip(names, map(cell, row), strict=True)) for row in rows.fetchall()]
-            jobs = bulk.update(records=records, wait=0.1)
+            jobs = bulk.update(records=records, batch_size=BATCH, wait=0.1)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 file = Path(folder, "rows.csv")
                 database.execute(f"copy {table} to '{file}' (nullstr '{NULL}', timestampformat '{DATETIME}')")
-                jobs = bulk.update(csv_file=str(file), wait=0.1)
+                jobs = bulk.update(csv_file=str(file), batch_size=BATCH, wait=0.1)
     if any(job["numberRecordsFailed"] for job in jobs):
         sys.exit(f"rows were rejected: {jobs}")
 

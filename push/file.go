@@ -45,7 +45,7 @@ func (r *run) pushFile(ctx context.Context) error {
 	t := &table{db: warehouse.New(driver, warehouse.Place{}, r.WorkDir), path: r.File}
 	if err := t.load(ctx); err != nil {
 		cause, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "duckdb: "), "\n\n")
-		return &config.Error{File: t.path, Message: fmt.Sprintf("%.500s\nSave it in UTF-8: as .csv with a header and as many values in each row, or as .jsonl with an object on each line", cause)}
+		return &config.Error{File: t.path, Message: fmt.Sprintf("%.500s\nSave it in UTF-8: as .csv with a header, as many values in each row and one kind of line ending, or as .jsonl with an object on each line", cause)}
 	}
 	p, found, err := r.plan(ctx, t.columns)
 	if p == nil {
@@ -158,12 +158,13 @@ func (t *table) rows(ctx context.Context, each func(at int, cells []string) erro
 
 // stage writes the rows to a file, and returns the values that do not fit their fields.
 func (t *table) stage(ctx context.Context, p *plan, file *warehouse.File) (found problems, err error) {
-	bad := 0
+	bad, last, lastKey := 0, 0, ""
 	err = t.rows(ctx, func(at int, given []string) error {
 		cells, err := t.cells(p, given)
 		if err != nil {
 			return err
 		}
+		last, lastKey = at, cells[p.key]
 		place, err := t.readCommas(p, cells)
 		if err == nil {
 			place, err = p.spell(cells)
@@ -176,6 +177,9 @@ func (t *table) stage(ctx context.Context, p *plan, file *warehouse.File) (found
 		}
 		return nil
 	})
+	if !t.isJSON && totalLabel.MatchString(lastKey) {
+		found.add("%s, line %d: the last row, %q, looks like a spreadsheet's sum; remove it or, if it is a record, move it up", filepath.Base(t.path), t.line(last, lastKey), lastKey)
+	}
 	if bad > maxBadValues {
 		found.add("and %d more rows like these", bad-maxBadValues)
 	}
@@ -189,12 +193,13 @@ func (t *table) cells(p *plan, given []string) ([]string, error) {
 	}
 	cells := make([]string, len(p.cells))
 	for i, b := range p.cells {
-		cells[i] = given[b.at]
+		cells[i] = strings.Trim(given[b.at], " ") // as after a separator
 	}
 	return cells, nil
 }
 
 var (
+	totalLabel   = regexp.MustCompile(`(?i)^((grand )?totals?|sum):?$`)
 	groupedOrNot = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
 	commaNumber  = regexp.MustCompile(`^[+-]?\d+,\d+$`)
 	errGrouped   = errors.New("may be thousands or a fraction; write it without the separator, or add a 0 to the fraction")

@@ -266,7 +266,9 @@ func (r *run) pushRows(ctx context.Context, p *plan, found problems, rows wareho
 	if err := changes.Forget(ctx); err != nil {
 		return err
 	}
-	return (&sender{r, p, changes}).sendAll(ctx)
+	last, cancel := warehouse.Linger(ctx, windDown)
+	defer cancel()
+	return errors.Join((&sender{r, p, changes}).sendAll(ctx), r.pusher.Flush(last))
 }
 
 // displayID gives an Id its letter case back.

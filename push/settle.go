@@ -52,7 +52,7 @@ func (r *run) settle(ctx context.Context) error {
 		r.result.Recovered += int64(len(numbers) - len(forget))
 		r.Note("%s: an earlier run left a batch open; %d of its %d rows count as written", r.Settings.Name, len(numbers)-len(forget), len(numbers))
 	}
-	return nil
+	return r.pusher.Flush(ctx)
 }
 
 // outcome returns the rows of an open batch that must be sent again.

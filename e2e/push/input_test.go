@@ -17,7 +17,7 @@ func TestFilesAreReadAsPeopleSaveThem(t *testing.T) {
 	onBoth(t, func(_ *testing.T, f *fixture) {
 		files := [][2]string{
 			{"a.csv", "Ext__c,Name,Score__c,Due__c\n007,\"O'Neil, \"\"Jo\"\"\",1234567890123456.78,2026-01-31\n#8,NULL,,\n"},
-			{"b[1].CSV", "\ufeffLeads;;;\r\n EXT_C ;name;score_c;due_c\r\n\r\n007;\"O'Neil, \"\"Jo\"\"\";1234567890123456,780;2026/1/31\r\n;;;\r\n#8;NULL;;"},
+			{"b[1].CSV", "\ufeffLeads;;;\r\n EXT_C ;name;score_c;due_c\r\n\r\n007;\"O'Neil, \"\"Jo\"\"\";1234567890123456,780;2026/1/31\r\n;;;\r\n#8; NULL; ;"},
 			{"c.jsonl", "\ufeff" + `{"Ext__c":"007","Name":"O'Neil, \"Jo\"","Score__c":1234567890123456.78,"Due__c":"2026-01-31"}` + "\r\n\r\n" + `{"ext__c":"#8","Name":"NULL","Score__c":null,"_sdc_sequence":1}`},
 		}
 		for i, file := range files {
@@ -41,6 +41,7 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 	for text, want := range map[string][]string{
 		"ext_c,name,due_c\na,\"two\nlines\",2026-01-01\n\nb,x,01/02/2026\n": {`line 5: due_c "01/02/2026"`, "like 2026-01-31"},
 		"ext_c;score_c\na;1.234\nb;1,234\nc;12 kg\n":                        {`line 2: score_c "1.234" may be thousands`, "line 3", "line 4"},
+		"ext_c,score_c\na,1\nTotal,1\n":                                     {"line 3: the last row"},
 		"ext_c,name,Name\na,b,c\n":                                          {"2 columns named name"},
 		"ext_c,name\na,b\nA ,c\n":                                           {"come twice"},
 		"ext_c,name\na,Pe\xf1a\n":                                           {"UTF-8"},

@@ -78,9 +78,10 @@ func (p *Pusher) Changes(ctx context.Context, out Outgoing, m Memory) (*Changes,
 
 func (c *Changes) query(ctx context.Context) (string, error) {
 	w, m := c.p.w, c.memory
-	digest := w.Dialect.Pick("md5_number_lower(line)", "md5(line)") // DuckDB's hash() collides on lines that differ in two places
+	// hash() may change with the warehouse's version. A digest is only ever compared with that of the same key, so 48 bits do.
+	digest := "left(sha1(line), 12)"
 	if m.KeysOnly {
-		digest = w.Dialect.Pick("0::ubigint", "''")
+		digest = "''"
 	}
 	verdicts, joined := "", ""
 	barred, err := c.erasedCondition(ctx)
@@ -101,7 +102,7 @@ func (c *Changes) query(ctx context.Context) (string, error) {
 	}
 	return fmt.Sprintf(`select row_number() over (%s) as row_number, row_key, digest, verdict, case when verdict = %d then line end as line%s from (
   select r.*, %s as verdict from (
-    select *, %s as row_key, %s as digest from (select *, coalesce(trim(given_key), '') as bare_key from (%s) as given) as trimmed
+    select *, %s as row_key, %s as digest from (select *, case when given_key like ' %%' or given_key like '%% ' then trim(given_key) else coalesce(given_key, '') end as bare_key from (%s) as given) as trimmed
   ) as r%s
 ) as judged`, c.out.order, changed, c.floatColumns(), verdict, m.Key.identity("bare_key"), digest, c.out.query, joined), nil
 }

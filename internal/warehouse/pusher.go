@@ -27,6 +27,7 @@ type Pusher struct {
 	name      string // a literal
 	claimed   bool
 	lastBatch int64
+	deferred  []string // statements that go with the next commit
 }
 
 // Pusher opens a session, which changes nothing until Claim.
@@ -49,8 +50,9 @@ func (w *Warehouse) Pusher(ctx context.Context, name string) (*Pusher, error) {
 // Claim creates the tables and takes the push's lease, or returns ErrBusy.
 func (p *Pusher) Claim(ctx context.Context) error {
 	w := p.w
+	varied := w.Dialect.Pick("varchar using compression uncompressed", "varchar") // trying takes long and saves little
 	tables := []Definition{
-		{pushRows, "push_name varchar, scope varchar, row_key varchar, digest " + w.Dialect.Pick("ubigint", "varchar") + ", batch_id bigint, row_number bigint"},
+		{pushRows, "push_name varchar, scope varchar, row_key " + varied + ", digest " + varied + ", batch_id bigint, row_number bigint"},
 		{pushBatches, "push_name varchar, org_id varchar, batch_id bigint, part bigint, detail varchar"},
 		{pushErrors, "run_id varchar, push_name varchar, row_key varchar, reason varchar, failed_at $timestamp"},
 	}
@@ -108,6 +110,7 @@ func (p *Pusher) Close(ctx context.Context) (err error) {
 
 // commit runs statements together, and only for the holder of the lease.
 func (p *Pusher) commit(ctx context.Context, statements []string) error {
+	statements, p.deferred = append(p.deferred, statements...), nil
 	return p.w.Transact(ctx, p.conn, func(tx Executor) error {
 		for _, statement := range statements {
 			if _, err := p.w.Exec(ctx, tx, statement); err != nil {
@@ -158,9 +161,22 @@ func (p *Pusher) inBatch(b OpenBatch) string {
 }
 
 // Conclude closes a batch, forgets the numbered rows of it so that they are sent again, and adds rejections to sf_push_errors.
+// With neither, it waits for the next commit or Flush: a batch that stays open is only concluded again.
 func (p *Pusher) Conclude(ctx context.Context, b OpenBatch, forget []int64, rejections []Rejection) error {
 	statements := each(numberLists(forget), func(list string) string { return "delete from " + p.w.Table(pushRows) + p.inBatch(b) + " and " + list })
-	return p.commit(ctx, append(append(statements, p.rejecting(rejections)...), "delete from "+p.w.Table(pushBatches)+p.inBatch(b)))
+	p.deferred = append(p.deferred, "delete from "+p.w.Table(pushBatches)+p.inBatch(b))
+	if statements = append(statements, p.rejecting(rejections)...); len(statements) == 0 {
+		return nil
+	}
+	return p.commit(ctx, statements)
+}
+
+// Flush commits what Conclude has left waiting.
+func (p *Pusher) Flush(ctx context.Context) error {
+	if p.deferred == nil {
+		return nil
+	}
+	return p.commit(ctx, nil)
 }
 
 // Reject adds rows that were in no batch to sf_push_errors.
