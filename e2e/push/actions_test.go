@@ -88,7 +88,7 @@ case when i %% 2 = 0 then 'p' end as parent, 'p' as what from %s`,
 }
 
 func TestInsertNeverRepeatsAnAcceptedKey(t *testing.T) {
-	onBoth(t, func(t *testing.T, f *fixture) {
+	onBoth(t, func(_ *testing.T, f *fixture) {
 		f.define("new", "action: insert, key: k, batch_size: 4, fields: {name: Name}")
 		f.values("k, name", "1, 'twin'", "2, 'twin'", "3, 'twin'", "4, 'locked'", "5, 'later'")
 		f.rejecting("twin", "FIELD_CUSTOM_VALIDATION_EXCEPTION:Not today", 1)
@@ -144,7 +144,7 @@ func TestEveryProblemIsReportedBeforeAnyWrite(t *testing.T) {
 		f.Exits(2, "push").Says("push two", "the credentials lead to the org")
 		f.Holds("0", "select count(*) from information_schema.tables where lower(table_schema) = 'raw_data'")
 		for settings, want := range map[string][]string{
-			"allow_failures: true, fields: {id: Id, name: Locked__c, nmae: Nmae}":     {"Locked__c is not updateable", "no column nmae", "no field Nmae", "come twice or more: 1, such as " + a, "rows with no"},
+			"allow_failures: true, fields: {id: Id, name: Locked__c, namex: Namex}":   {"Locked__c is not updateable", "no column namex", "no field Namex", "come twice or more: 1, such as " + a, "rows with no"},
 			"action: insert, fields: auto":                                            {"needs `key:`", "Id cannot be set"},
 			"action: delete, fields: auto":                                            {"needs `max_rows:`", "takes only Id"},
 			"action: upsert, external_id: Name, fields: {name: Name}":                 {"Name is not an external id"},
