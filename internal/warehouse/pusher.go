@@ -38,7 +38,8 @@ func (w *Warehouse) Pusher(ctx context.Context, name string) (*Pusher, error) {
 	}
 	p := &Pusher{w: w, conn: conn, name: w.Dialect.Literal(strings.ToLower(name))}
 	// A view is evaluated in this session. Snowflake's is in UTC from its start.
-	if setup := w.Dialect.Pick("use "+w.Dialect.Quote(w.Driver.Database())+"; set timezone = 'UTC'", ""); setup != "" {
+	// Numbering rows and committing batches are serial, so more of DuckDB's threads only cost CPU time.
+	if setup := w.Dialect.Pick("use "+w.Dialect.Quote(w.Driver.Database())+"; set timezone = 'UTC'; set threads = 1", ""); setup != "" {
 		if _, err := w.Exec(ctx, conn, setup); err != nil {
 			_ = conn.Close()
 			return nil, err
