@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,14 +20,22 @@ func Fetch(ctx context.Context, client *salesforce.Client, source *config.Source
 		return nil, &config.Error{File: source.File, Message: "objects: lists nothing to sync\nAdd some, such as `objects: [Account, Contact]`; `sf2dbt objects` shows what the org has"}
 	}
 	c := connect(client, source, sel)
-	// Named objects need not wait for the global describe. One that fails here is asked for again, and reported then.
-	named := c.namedPicks()
+	// Named and locked objects need not wait for the global describe. One that fails here is asked for again, and reported then.
+	var named []string
+	for _, entry := range c.namedPicks() {
+		named = append(named, entry.Name)
+	}
+	for _, o := range cmp.Or(locked, &schema.Source{}).Objects {
+		if settings, listed := c.settings(o.Name); listed && !o.Removed && sel.Picks(o.Name, settings) {
+			named = append(named, o.Name)
+		}
+	}
 	var err error
 	sideBySide(1+len(named), func(i int) {
 		if i == 0 {
 			err = c.fetchGlobal(ctx, client)
 		} else {
-			_, _ = c.describeOnce(ctx, named[i-1].Name)
+			_, _ = c.describeOnce(ctx, named[i-1])
 		}
 	})
 	if err != nil {

@@ -95,15 +95,14 @@ func (r *reading) readJob(ctx context.Context, q query, at *position, total int6
 
 	for page := range pages {
 		var batch chunk
-		next, bytes := *at, int64(0)
+		next := *at
 		next.Pages = slices.Clone(at.Pages)
 		for more := true; more; {
 			batch.files, batch.rows, batch.digest = append(batch.files, page.files...), batch.rows+page.rows, batch.digest+page.digest
 			if next.Rows, next.Next = next.Rows+page.rows, page.next; !page.inTurn {
 				next.Pages = append(next.Pages, shortHash(page.link))
 			}
-			bytes += page.files[0].Bytes
-			if more = bytes < r.warehouse.Driver.BatchBytes() && len(pages) > 0; more {
+			if more = len(pages) > 0 && !r.warehouse.FillsBatch(batch.files...); more {
 				page = <-pages
 			}
 		}

@@ -105,11 +105,11 @@ func (s *syncer) patch(ctx context.Context, c *warehouse.Comparison, next step) 
 	}
 	var row warehouse.Row
 	err := c.Patches(ctx, func(id []byte, stored warehouse.Version, given []byte) (err error) {
-		row.ID, row.Deleted, row.Stamp = id, stored.Deleted, append(row.Stamp[:0], stampText(stored.Stamp)...)
+		row.ID, row.Deleted, row.Stamp = id, stored.Deleted, append(row.Stamp[:0], warehouse.StampText(stored.Stamp)...)
 		if row.JSON, err = patcher.Patch(row.JSON[:0], stored.JSON, given); err != nil {
 			return err
 		}
-		if err := file.Write(&row); err != nil || file.Bytes < s.warehouse.Driver.BatchBytes() {
+		if err := file.Write(&row); err != nil || !s.warehouse.FillsBatch(file) {
 			return err
 		}
 		return flush()

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"net/http"
-	"time"
 
 	"sf2dbt/internal/record"
 	"sf2dbt/internal/salesforce"
@@ -21,7 +20,7 @@ func (s *syncer) loading(reason string, open *openRead) *reading {
 	// Of a read of everything, only what the next lookback reaches will be met again.
 	horizon := ""
 	if open != nil && open.All {
-		horizon = open.Started.Add(-s.target.settings.Lookback).UTC().Format("2006-01-02T15:04:05")
+		horizon = warehouse.StampText(open.Started.Add(-s.target.settings.Lookback))
 	}
 	r.known = func(row *record.Row, hash string) bool {
 		if string(row.Stamp) >= horizon && len(s.touched) < 2*maxRecent {
@@ -137,8 +136,4 @@ func refused(err error) bool {
 	var refusal *salesforce.Error
 	return errors.As(err, &refusal) && !errors.Is(err, salesforce.ErrBudget) &&
 		(refusal.Status == http.StatusBadRequest || refusal.Status == http.StatusNotFound || salesforce.Unreadable(err) || salesforce.IsTimeout(err))
-}
-
-func stampText(t time.Time) string {
-	return t.UTC().Format("2006-01-02T15:04:05.000+00:00")
 }

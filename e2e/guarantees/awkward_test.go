@@ -156,3 +156,16 @@ func TestEightHundredFieldsLoadByEveryRoute(t *testing.T) {
 		})
 	}
 }
+
+// Either shape needs more memory than DuckDB starts with.
+func TestVeryLargeRecordsLoadAndCompare(t *testing.T) {
+	org := fakeorg.New()
+	org.DefineSynthetic(fakeorg.Synthetic{Name: "Wide__c", Rows: 9000, Fields: 800, Seed: 1})
+	org.DefineSynthetic(fakeorg.Synthetic{Name: "Long__c", Rows: 2500, Fields: 10, Seed: 1, TextBytes: 128 << 10})
+	org.Configure(func(s *fakeorg.Settings) { s.PageSize = 2 })
+	p := onDuckDB(t, org, "objects: [Wide__c, Long__c]")
+	p.Run("ingest")
+	equal(t, "changed by a reconcile", p.Run("ingest", "--reconcile").Summary.Changed, false)
+	p.Run("verify")
+	p.Holds("9000,2500", "select (select count(*) from raw_data.wide__c), (select count(*) from raw_data.long__c)")
+}

@@ -26,13 +26,23 @@ type Batch struct {
 func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64, err error) {
 	load := Load{ID: nextID(s.LoadID), Time: time.Now(), Reason: b.Reason}
 	files := filled(b.Files)
+	var added extent
+	added.include(files)
+	if b.Snapshot != nil {
+		added = b.Snapshot.extent
+	}
+	// Most changes are stamped later than anything stored, so they equal no stored version.
+	b.Unseen = b.Unseen || !slices.ContainsFunc(files, func(f *File) bool { return string(f.oldest) <= s.newestStamp })
+	if err := w.Driver.Reserve(ctx, added.rows, added.recordBytes); err != nil {
+		return 0, w.failure(ctx, err)
+	}
 	commit := func(conn *sql.Conn) error {
 		inserts, err := w.inserts(ctx, conn, s.Object, b, load)
 		if err != nil {
 			return err
 		}
 		return w.change(ctx, conn, s, func(tx Executor, next *State) error {
-			if b.Unseen && len(files) > 0 {
+			if stored = 0; b.Unseen && len(files) > 0 {
 				if err := w.Driver.Copy(ctx, tx, w.Place, w.Table(s.Object), files, load); err != nil {
 					return w.failure(ctx, err)
 				}
@@ -47,6 +57,7 @@ func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64
 			}
 			if stored > 0 {
 				next.LoadID, next.Rows = load.ID, next.Rows+stored
+				next.newestStamp = max(next.newestStamp, added.newest)
 			}
 			return nil
 		})
@@ -65,8 +76,9 @@ func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64
 // change runs work on a raw table and saves the state in one transaction.
 // The state goes last: on Snowflake its update locks a table that every run needs.
 func (w *Warehouse) change(ctx context.Context, conn *sql.Conn, s *State, work func(tx Executor, next *State) error) error {
-	next := *s
+	var next State
 	err := w.Transact(ctx, conn, func(tx Executor) error {
+		next = *s
 		if err := work(tx, &next); err != nil {
 			return err
 		}
@@ -112,6 +124,19 @@ func (w *Warehouse) inserts(ctx context.Context, conn *sql.Conn, object string, 
 ) as same on same._id = i._id where same._id is null`, columns("i._deleted"), incoming, raw, w.Digest("record"), w.Digest("r.record")))
 	}
 	return queries, nil
+}
+
+// An extent sums up some staged files.
+type extent struct {
+	rows        int64
+	recordBytes int64 // on average, in the file where that is most
+	newest      string
+}
+
+func (e *extent) include(files []*File) {
+	for _, f := range files {
+		e.rows, e.recordBytes, e.newest = e.rows+f.Rows, max(e.recordBytes, f.Bytes/f.Rows), max(e.newest, string(f.newest))
+	}
 }
 
 func filled(files []*File) []*File {

@@ -40,6 +40,7 @@ type Comparison struct {
 	scope              Scope
 	given, differences string
 	counts             map[Kind]int64
+	extent             // of all that was added
 }
 
 // Compare starts a Comparison, which holds a session until Close.
@@ -87,6 +88,7 @@ func (c *Comparison) Add(ctx context.Context, files []*File) error {
 	if files = filled(files); len(files) == 0 {
 		return nil
 	}
+	c.include(files)
 	incoming, err := c.w.Driver.Incoming(ctx, c.conn, c.w.Place, files, Load{Time: time.Now()})
 	if err != nil {
 		return c.w.failure(ctx, err)
@@ -161,10 +163,20 @@ func (c *Comparison) Patches(ctx context.Context, each func(id []byte, stored Ve
 		var stamp sql.NullTime
 		var deleted bool
 		var bytes int64
+		// Literal bounds let the warehouse pass over the rest of the raw table.
+		page := c.page(Drifted, from, size)
+		var firstLoad, lastLoad int64
+		var firstID, lastID string
+		err := c.w.Query(ctx, c.conn, "select min(_load_id), max(_load_id), min(_id), max(_id) from "+page+" as d", nil, &firstLoad, &lastLoad, &firstID, &lastID)
+		if err != nil {
+			return err
+		}
 		query := fmt.Sprintf(`select d._id, r._modstamp, r._deleted, %s, %s from %s as d
-inner join %s as r on r._id = d._id and r._load_id = d._load_id inner join %s as g on g._id = d._id`,
-			c.w.jsonText("r.record"), c.w.jsonText("g.record"), c.page(Drifted, from, size), c.w.Table(c.object), c.given)
-		err := c.w.Query(ctx, c.conn, query, func() error {
+inner join %s as r on r._id = d._id and r._load_id = d._load_id inner join %s as g on g._id = d._id
+where r._load_id between %d and %d and r._id between %s and %s and g._id between %[8]s and %[9]s`,
+			c.w.jsonText("r.record"), c.w.jsonText("g.record"), page, c.w.Table(c.object), c.given,
+			firstLoad, lastLoad, c.w.Dialect.Literal(firstID), c.w.Dialect.Literal(lastID))
+		err = c.w.Query(ctx, c.conn, query, func() error {
 			bytes += int64(len(old) + len(given))
 			return each(id, Version{Stamp: stamp.Time.UTC(), Deleted: deleted, JSON: old}, given)
 		}, &id, &stamp, &deleted, &old, &given)

@@ -52,8 +52,12 @@ type Driver interface {
 	// NewEncoder starts a staged file, whose name ends in Extension.
 	NewEncoder(w io.Writer) Encoder
 	Extension() string
-	// BatchBytes is how many bytes of records are worth one commit.
-	BatchBytes() int64
+	// BatchBytes is how many bytes of records, each of about the given size, are worth one commit.
+	BatchBytes(recordBytes int64) int64
+	// Reserve makes room to store so many records of about the given size.
+	Reserve(ctx context.Context, rows, recordBytes int64) error
+	// Grow makes more room if err was for want of it, and reports whether to try again.
+	Grow(ctx context.Context, err error) bool
 
 	// CreateStage creates the stage if it is missing.
 	CreateStage(ctx context.Context, place Place) error

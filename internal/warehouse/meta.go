@@ -84,8 +84,13 @@ func (w *Warehouse) RefreshMeta(ctx context.Context, objects []Described) error 
 	var changed []string
 	for _, o := range objects {
 		records, digest := w.metaRecords(o)
-		if stored[o.Object.Name] == digest+":"+strconv.Itoa(len(records)) && !o.Object.Documented {
+		// Only a refresh that read the Tooling API replaces all columns, so its digest is marked.
+		current := digest + ":" + strconv.Itoa(len(records))
+		if stored[o.Object.Name] == "+"+current || stored[o.Object.Name] == current && !o.Object.Documented {
 			continue
+		}
+		if o.Object.Documented {
+			digest = "+" + digest
 		}
 		changed = append(changed, o.Object.Name)
 		for i, record := range records {

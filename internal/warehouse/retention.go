@@ -68,6 +68,7 @@ func (w *Warehouse) Remove(ctx context.Context, s *State, r Removal) (touched in
 	}
 	err = w.WithConn(ctx, func(conn *sql.Conn) error {
 		return w.change(ctx, conn, s, func(tx Executor, next *State) error {
+			touched = 0
 			for _, filter := range r.filters {
 				n, err := w.Exec(ctx, tx, action+" where "+filter)
 				if err != nil {

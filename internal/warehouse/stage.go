@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ type File struct {
 	Path  string // on this machine
 	Rows  int64
 	Bytes int64 // of records, before compression
+
+	// The span of the rows' stamps, as canonical text, which sorts by time.
+	oldest, newest []byte
 
 	warehouse *Warehouse
 	local     *os.File
@@ -44,7 +48,12 @@ func (f *File) Write(row *Row) error {
 		}
 		f.encoder = f.warehouse.Driver.NewEncoder(f.local)
 	}
-	f.Rows++
+	if f.Rows++; f.Rows == 1 || bytes.Compare(row.Stamp, f.oldest) < 0 {
+		f.oldest = append(f.oldest[:0], row.Stamp...)
+	}
+	if bytes.Compare(row.Stamp, f.newest) > 0 {
+		f.newest = append(f.newest[:0], row.Stamp...)
+	}
 	f.Bytes += int64(len(row.JSON))
 	return diskError(f.encoder.Write(row))
 }
@@ -132,6 +141,18 @@ func CheckLoaded(files []*File, loaded int64) error {
 	}
 	return nil
 }
+
+// FillsBatch reports whether the files are worth a commit of their own.
+func (w *Warehouse) FillsBatch(files ...*File) bool {
+	var size int64
+	for _, f := range files {
+		size += f.Bytes
+	}
+	return size >= w.Driver.BatchBytes(size/max(countRows(files), 1))
+}
+
+// StampText returns a time as a Row's Stamp.
+func StampText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000+00:00") }
 
 func countRows(files []*File) (rows int64) {
 	for _, f := range files {

@@ -33,6 +33,7 @@ type State struct {
 	// Holder is the run whose lease on the object has not expired, if any.
 	Holder string
 
+	newestStamp       string // no stored row has a later one
 	storedLoadID      int64
 	storedFingerprint string
 }
@@ -54,7 +55,8 @@ func (w *Warehouse) States(ctx context.Context, objects []string) (map[string]St
 	}
 	for _, object := range objects {
 		s, table := states[object], found[object]
-		s.Object, s.Damaged = object, table != tally{s.Rows, s.LoadID}
+		s.Object, s.Damaged = object, table.rows != s.Rows || table.loadID != s.LoadID
+		s.newestStamp = table.newestStamp
 		if s.Damaged || s.Generation == 0 {
 			s.Rows, s.LoadID, s.Generation = table.rows, table.loadID, nextID(s.Generation)
 		}
@@ -80,7 +82,10 @@ coalesce(checkpoint, ''), coalesce(fingerprint, ''), case when lease_expires_at 
 	}, &s.Object, &version, &s.OrgID, &synced, &reconciled, &s.LoadID, &s.Rows, &s.Generation, &s.Checkpoint, &s.Fingerprint, &s.Holder)
 }
 
-type tally struct{ rows, loadID int64 }
+type tally struct {
+	rows, loadID int64
+	newestStamp  string
+}
 
 // count tallies raw tables, which both warehouses answer from metadata.
 func (w *Warehouse) count(ctx context.Context, on Executor, objects []string) (map[string]tally, error) {
@@ -89,15 +94,19 @@ func (w *Warehouse) count(ctx context.Context, on Executor, objects []string) (m
 		if exists, err := w.Has(ctx, object); err != nil {
 			return nil, err
 		} else if exists {
-			branches = append(branches, fmt.Sprintf("select %s as object_name, count(*) as row_count, coalesce(max(_load_id), 0) as load_id from %s",
+			branches = append(branches, fmt.Sprintf("select %s as object_name, count(*) as row_count, coalesce(max(_load_id), 0) as load_id, max(_modstamp) as newest from %s",
 				w.Dialect.Literal(object), w.Table(object)))
 		}
 	}
 	found := map[string]tally{}
 	for chunk := range slices.Chunk(branches, objectsPerCount) {
 		var object string
-		var t tally
-		err := w.Query(ctx, on, strings.Join(chunk, "\nunion all "), func() error { found[object] = t; return nil }, &object, &t.rows, &t.loadID)
+		var rows, loadID int64
+		var newest sql.NullTime
+		err := w.Query(ctx, on, strings.Join(chunk, "\nunion all "), func() error {
+			found[object] = tally{rows, loadID, StampText(newest.Time)}
+			return nil
+		}, &object, &rows, &loadID, &newest)
 		if err != nil {
 			return nil, err
 		}

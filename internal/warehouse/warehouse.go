@@ -66,6 +66,9 @@ func (w *Warehouse) Temporary(name string) string {
 // Exec runs one statement and returns how many rows it affected.
 func (w *Warehouse) Exec(ctx context.Context, on Executor, statement string) (int64, error) {
 	result, err := on.ExecContext(ctx, statement)
+	for w.grows(ctx, on, err) {
+		result, err = on.ExecContext(ctx, statement)
+	}
 	if err != nil {
 		return 0, w.failure(ctx, err)
 	}
@@ -76,6 +79,9 @@ func (w *Warehouse) Exec(ctx context.Context, on Executor, statement string) (in
 // Query runs one query and calls each after scanning every row into the targets.
 func (w *Warehouse) Query(ctx context.Context, on Executor, query string, each func() error, targets ...any) error {
 	rows, err := on.QueryContext(ctx, query)
+	for w.grows(ctx, on, err) {
+		rows, err = on.QueryContext(ctx, query)
+	}
 	if err != nil {
 		return w.failure(ctx, err)
 	}
@@ -92,6 +98,12 @@ func (w *Warehouse) Query(ctx context.Context, on Executor, query string, each f
 		}
 	}
 	return w.failure(ctx, rows.Err())
+}
+
+// grows reports whether a statement that failed may run again with more room. In a transaction, all of that must.
+func (w *Warehouse) grows(ctx context.Context, on Executor, err error) bool {
+	_, inTransaction := on.(*sql.Tx)
+	return !inTransaction && w.Driver.Grow(ctx, err)
 }
 
 // texts returns a query's one column of text.
@@ -112,7 +124,7 @@ func (w *Warehouse) WithConn(ctx context.Context, work func(*sql.Conn) error) er
 	return work(conn)
 }
 
-// Transact commits what work does, or rolls it back if work fails.
+// Transact commits what work does, or rolls it back if work fails. Work that ran out of memory is run again.
 // A session whose transaction may still be open is closed, so that no later commit can keep half of the work.
 func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Executor) error) error {
 	// The Snowflake driver cannot roll back once the transaction's own context is cancelled, so that one ends a little later.
@@ -125,6 +137,8 @@ func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Exec
 		if err := work(tx); err != nil {
 			if tx.Rollback() != nil {
 				discard()
+			} else if w.Driver.Grow(ctx, err) {
+				return w.Transact(ctx, conn, work)
 			}
 			return err
 		}

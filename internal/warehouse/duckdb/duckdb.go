@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"time"
 
@@ -35,6 +34,7 @@ type Options struct {
 
 // A Driver is an open DuckDB file.
 type Driver struct {
+	memory   memory
 	db       *sql.DB
 	database string
 	folder   string // of the file
@@ -62,15 +62,12 @@ func Open(ctx context.Context, o Options) (*Driver, error) {
 }
 
 func (v *Driver) attach(ctx context.Context, o Options) error {
-	threads := min(runtime.NumCPU(), 8)
-	_, err := v.db.ExecContext(ctx, fmt.Sprintf(`set global threads = %d; set global memory_limit = '%dMiB'; set global temp_directory = %s;
-set global preserve_insertion_order = false; set global write_buffer_row_group_count = 1; set global enable_external_file_cache = false`,
-		threads, 160*max(threads, 2), d.Literal(filepath.Join(o.WorkDir, "spill"))))
+	err := v.limitResources(ctx, o.WorkDir)
 	if err != nil {
 		return fmt.Errorf("set up DuckDB: %w", err)
 	}
-	// Storage v1.4.0 opens in every dbt-duckdb still in use. Small row groups compress side by side, in little memory.
-	const writable = "type duckdb, row_group_size 16384"
+	// Storage v1.4.0 opens in every dbt-duckdb still in use.
+	writable := fmt.Sprintf("type duckdb, row_group_size %d", rowGroupRows)
 	path, options := o.Path, writable+", storage_version 'v1.4.0'"
 	if _, err := os.Stat(path); o.ReadOnly && errors.Is(err, fs.ErrNotExist) {
 		path, options = ":memory:", "type duckdb"
@@ -113,6 +110,10 @@ func (*Driver) Exclusive() bool { return true }
 func (*Driver) Explain(err error) error {
 	if text := err.Error(); strings.Contains(text, "No space left") || strings.Contains(text, "File too large") {
 		return fmt.Errorf("%w\nFree some disk space and run again; committed batches are kept", err)
+	}
+	if outOfMemory(err) {
+		cause, _, _ := strings.Cut(err.Error(), "\n") // the rest advises settings that a user cannot reach
+		return fmt.Errorf("%s\nGive the process more memory, or leave long text out with exclude_fields", cause)
 	}
 	return err
 }

@@ -59,8 +59,15 @@ func (e *encoder) Close() error { return e.writer.Close() }
 // Extension implements warehouse.Driver.
 func (*Driver) Extension() string { return ".parquet" }
 
-// BatchBytes implements warehouse.Driver.
-func (*Driver) BatchBytes() int64 { return 128 << 20 }
+// BatchBytes implements warehouse.Driver. A batch should fill several row groups, which compress side by side.
+// Records too large for that go in small batches, since DuckDB holds all of a group in memory.
+func (*Driver) BatchBytes(recordBytes int64) int64 {
+	const usual, small = 128 << 20, 16 << 20
+	if recordBytes*rowGroupRows > usual {
+		return small
+	}
+	return usual
+}
 
 // CreateStage implements warehouse.Driver: the work folder is the stage.
 func (*Driver) CreateStage(context.Context, warehouse.Place) error { return nil }

@@ -55,7 +55,13 @@ func (e *encoder) Close() error { return e.zipped.Close() }
 func (*Driver) Extension() string { return ".json.gz" }
 
 // BatchBytes implements warehouse.Driver. COPY loads files side by side, so a batch should hold several.
-func (*Driver) BatchBytes() int64 { return 1 << 30 }
+func (*Driver) BatchBytes(int64) int64 { return 1 << 30 }
+
+// Reserve implements warehouse.Driver. Snowflake looks after its own memory.
+func (*Driver) Reserve(context.Context, int64, int64) error { return nil }
+
+// Grow implements warehouse.Driver.
+func (*Driver) Grow(context.Context, error) bool { return false }
 
 // location returns a folder of the stage as a literal, the one form that allows any name.
 func (v *Driver) location(place warehouse.Place, folder string) string {

@@ -1,0 +1,69 @@
+package duckdb
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+)
+
+const (
+	// rowGroupRows is small, so that groups compress side by side in little memory.
+	rowGroupRows = 4096
+	// vectorRows is how many records a thread of DuckDB holds at once.
+	vectorRows = 2048
+)
+
+// memory is DuckDB's limit. It starts low, since DuckDB fills whatever it is given with cached blocks,
+// and rises as needed up to DuckDB's own default.
+type memory struct {
+	sync.Mutex
+	threads, limit, ceiling int64
+}
+
+func (v *Driver) limitResources(ctx context.Context, workDir string) error {
+	m := &v.memory
+	m.threads = int64(min(runtime.GOMAXPROCS(0), 4))
+	m.limit = (128 + 80*max(m.threads, 2)) << 20
+	if err := v.db.QueryRowContext(ctx, "select parse_formatted_bytes(current_setting('memory_limit'))::bigint").Scan(&m.ceiling); err != nil {
+		return err
+	}
+	// Merging row groups would compress them again at every checkpoint. dbt's own checkpoints do it once.
+	_, err := v.db.ExecContext(ctx, fmt.Sprintf(`set global threads = %d; set global memory_limit = '%d bytes'; set global temp_directory = %s;
+set global preserve_insertion_order = false; set global write_buffer_row_group_count = 1; set global enable_external_file_cache = false;
+set global max_vacuum_tasks = 0`, m.threads, m.limit, d.Literal(filepath.Join(workDir, "spill"))))
+	return err
+}
+
+// Reserve implements warehouse.Driver. DuckDB cannot spill the records that a thread holds, nor their copy,
+// and running out of memory in a checkpoint cannot be tried again.
+func (v *Driver) Reserve(ctx context.Context, rows, recordBytes int64) error {
+	_, err := v.raise(ctx, func(m *memory) int64 { return 2 * m.threads * min(rows, vectorRows) * recordBytes })
+	return err
+}
+
+// Grow implements warehouse.Driver. How much a query needs depends on its widest records, which only running it shows.
+func (v *Driver) Grow(ctx context.Context, err error) bool {
+	if !outOfMemory(err) {
+		return false
+	}
+	raised, err := v.raise(ctx, func(m *memory) int64 { return 2 * m.limit })
+	return raised && err == nil
+}
+
+func outOfMemory(err error) bool { return err != nil && strings.Contains(err.Error(), "Out of Memory") }
+
+func (v *Driver) raise(ctx context.Context, to func(*memory) int64) (bool, error) {
+	m := &v.memory
+	m.Lock()
+	defer m.Unlock()
+	limit := min(to(m), m.ceiling)
+	if limit <= m.limit {
+		return false, nil
+	}
+	m.limit = limit
+	_, err := v.db.ExecContext(ctx, fmt.Sprintf("set global memory_limit = '%d bytes'", limit))
+	return true, err
+}
