@@ -54,8 +54,7 @@ func (m *staging) resolve() (err error) {
 // hasUsableID is false for catalog, external and big objects, where rows can share one Id.
 func hasUsableID(o *schema.Object) bool {
 	stamped := o.Field("SystemModstamp") != nil || o.Field("LastModifiedDate") != nil || o.Field("CreatedDate") != nil
-	return o.Field(schema.DurableField) == nil && !strings.HasSuffix(o.Name, "__x") && !strings.HasSuffix(o.Name, "__b") &&
-		(stamped || o.KeyPrefix != "")
+	return o.Field(schema.DurableField) == nil && !strings.HasSuffix(o.Name, "__x") && !strings.HasSuffix(o.Name, "__b") && stamped
 }
 
 // checkNames makes sure of what lets names stand unquoted in SQL, Jinja and paths.

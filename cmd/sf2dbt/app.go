@@ -40,6 +40,7 @@ type app struct {
 	opening sync.Mutex
 	workDir *workdir.Dir
 	driver  warehouse.Driver
+	widest  int // the most fields of an object
 
 	mu      sync.Mutex
 	clients []*salesforce.Client

@@ -11,6 +11,7 @@ import (
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/pemkey"
 	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/duckdb"
 	"sf2dbt/internal/warehouse/snowflake"
@@ -117,7 +118,16 @@ func (a *app) open(ctx context.Context, mode access) (warehouse.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	return duckdb.Open(ctx, duckdb.Options{Path: path, WorkDir: a.workDir.Path, ReadOnly: bool(mode), Wait: a.duckDBWait})
+	return duckdb.Open(ctx, duckdb.Options{Path: path, WorkDir: a.workDir.Path, ReadOnly: bool(mode), Wait: a.duckDBWait, Fields: a.widest})
+}
+
+// expectObjects lets a warehouse that is not open yet prepare for the widest of them.
+func (a *app) expectObjects(objects []schema.Object) {
+	a.opening.Lock()
+	defer a.opening.Unlock()
+	for _, o := range objects {
+		a.widest = max(a.widest, len(o.Fields))
+	}
 }
 
 // duckDBPath returns the DuckDB file, or nothing on another warehouse.

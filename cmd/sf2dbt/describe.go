@@ -42,7 +42,7 @@ func (a *app) describeCommand() *cobra.Command {
 			}
 			return s.claim(ctx, "", true)
 		})
-		if len(surveys) == 0 || exitCode(err) == exitUsage {
+		if len(surveys) == 0 {
 			return err
 		}
 		a.reportDrift(surveys)

@@ -90,7 +90,7 @@ func (a *app) runPipeline(ctx context.Context, l *landing) error {
 		a.reportDrift(surveys)
 	}
 	a.showObjects(time.Since(a.started))
-	if l.generates && len(surveys) > 0 && exitCode(err) != exitUsage && !errors.Is(context.Cause(ctx), errSignal) {
+	if l.generates && len(surveys) > 0 && !errors.Is(context.Cause(ctx), errSignal) {
 		// The files go first: they can be refused, and the lock must not then be ahead of them.
 		a.updateLock(lock, surveys)
 		writeErr := a.generate(lock, l.force)

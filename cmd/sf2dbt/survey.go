@@ -99,6 +99,9 @@ func (a *app) describeLive(ctx context.Context, s *survey, o surveyOptions) erro
 		}
 		return err
 	}
+	if s.locked != nil {
+		a.expectObjects(s.locked.Objects)
+	}
 	opened := make(chan error, 1)
 	go func() {
 		path, _ := a.duckDBPath()
@@ -111,6 +114,7 @@ func (a *app) describeLive(ctx context.Context, s *survey, o surveyOptions) erro
 	if err := errors.Join(a.fetch(ctx, s), <-opened); err != nil {
 		return err
 	}
+	a.expectObjects(s.catalog.Objects)
 	return open()
 }
 

@@ -72,7 +72,7 @@ func TestObjectsWithoutAUsableIdAreReplaced(t *testing.T) {
 				ids[object] = append(ids[object], org.Insert(object, fakeorg.Row{"Name": name}))
 			}
 		}
-		p := project.New(t, d, org, "objects: [Catalog, Durable, Stamped]")
+		p := project.New(t, d, org, "objects: [Catalog, Durable, {name: Stamped, tests: none}]") // its describe promises a usable Id
 		names := func(want string) {
 			t.Helper()
 			p.DBT("build")

@@ -28,6 +28,7 @@ func TestADroppedTruncatedOrRestoredTableIsReloaded(t *testing.T) {
 		} {
 			org.Update("Account", ids[i], fakeorg.Row{"Name": "before the damage"})
 			org.Purge("Account", ids[10+i])
+			brief := org.Insert("Account", fakeorg.Row{"Name": "never known to a restored table"})
 			org.Advance(time.Hour)
 			p.Run("run")
 			if i == 3 {
@@ -36,6 +37,7 @@ func TestADroppedTruncatedOrRestoredTableIsReloaded(t *testing.T) {
 			for _, statement := range damage {
 				p.Query("%s", statement)
 			}
+			org.HardDelete("Account", brief)
 			org.Update("Account", ids[20+i], fakeorg.Row{"Name": "after it"})
 			p.Run("run")
 			p.RawEqualsOrg("Account")

@@ -30,14 +30,17 @@ type Options struct {
 	ReadOnly bool
 	// Wait is how long to wait for another process to close the file.
 	Wait time.Duration
+	// Fields is how many the widest object has, if that is known. It affects only speed and memory.
+	Fields int
 }
 
 // A Driver is an open DuckDB file.
 type Driver struct {
-	memory   memory
-	db       *sql.DB
-	database string
-	folder   string // of the file
+	memory    memory
+	groupRows int64
+	db        *sql.DB
+	database  string
+	folder    string // of the file
 }
 
 // Open opens or creates the file. It returns warehouse.ErrBusy if another process has it.
@@ -52,7 +55,7 @@ func Open(ctx context.Context, o Options) (*Driver, error) {
 	if name == "memory" || name == "main" || name == "temp" || name == "system" || name == "" {
 		name += "_db"
 	}
-	driver := &Driver{db: sql.OpenDB(connector), database: strings.ToLower(name), folder: filepath.Dir(o.Path)}
+	driver := &Driver{groupRows: groupRows(o.Fields), db: sql.OpenDB(connector), database: strings.ToLower(name), folder: filepath.Dir(o.Path)}
 	driver.db.SetMaxIdleConns(16)
 	if err := driver.attach(ctx, o); err != nil {
 		_ = driver.Close()
@@ -67,7 +70,7 @@ func (v *Driver) attach(ctx context.Context, o Options) error {
 		return fmt.Errorf("set up DuckDB: %w", err)
 	}
 	// Storage v1.4.0 opens in every dbt-duckdb still in use.
-	writable := fmt.Sprintf("type duckdb, row_group_size %d", rowGroupRows)
+	writable := fmt.Sprintf("type duckdb, row_group_size %d", v.groupRows)
 	path, options := o.Path, writable+", storage_version 'v1.4.0'"
 	if _, err := os.Stat(path); o.ReadOnly && errors.Is(err, fs.ErrNotExist) {
 		path, options = ":memory:", "type duckdb"

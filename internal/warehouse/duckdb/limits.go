@@ -9,12 +9,16 @@ import (
 	"sync"
 )
 
-const (
-	// rowGroupRows is small, so that groups compress side by side in little memory.
-	rowGroupRows = 4096
-	// vectorRows is how many records a thread of DuckDB holds at once.
-	vectorRows = 2048
-)
+// vectorRows is how many records a thread of DuckDB holds at once, and its smallest row group.
+const vectorRows = 2048
+
+// groupRows returns a row group size at which groups compress side by side, in little memory.
+func groupRows(fields int) int64 {
+	if fields > 250 {
+		return vectorRows
+	}
+	return 4 * vectorRows
+}
 
 // memory is DuckDB's limit. It starts low, since DuckDB fills whatever it is given with cached blocks,
 // and rises as needed up to DuckDB's own default.

@@ -34,7 +34,7 @@ type encoder struct {
 
 // NewEncoder implements warehouse.Driver.
 func (*Driver) NewEncoder(w io.Writer) warehouse.Encoder {
-	writer := parquet.NewGenericWriter[stagedRow](w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(0))
+	writer := parquet.NewGenericWriter[stagedRow](w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(512<<10))
 	return &encoder{writer: writer, row: []parquet.Row{make(parquet.Row, 4)}}
 }
 
@@ -61,9 +61,9 @@ func (*Driver) Extension() string { return ".parquet" }
 
 // BatchBytes implements warehouse.Driver. A batch should fill several row groups, which compress side by side.
 // Records too large for that go in small batches, since DuckDB holds all of a group in memory.
-func (*Driver) BatchBytes(recordBytes int64) int64 {
+func (v *Driver) BatchBytes(recordBytes int64) int64 {
 	const usual, small = 128 << 20, 16 << 20
-	if recordBytes*rowGroupRows > usual {
+	if recordBytes*v.groupRows > usual {
 		return small
 	}
 	return usual
