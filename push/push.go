@@ -110,7 +110,7 @@ func Run(ctx context.Context, o Options) (Result, error) {
 func status(ctx context.Context, err error) string {
 	switch {
 	case err == nil:
-		return "done"
+		return "ok"
 	case errors.Is(err, warehouse.ErrBusy):
 		return "busy"
 	case ctx.Err() != nil, errors.Is(err, ErrIncomplete), errors.Is(err, salesforce.ErrBudget):

@@ -31,7 +31,7 @@ func TestUpdateSendsOnlyWhatChanged(t *testing.T) {
 		f.values("id, name", literals(a, "A"), literals(b[:15], "B"))
 		f.push(0, counts{Unchanged: 1, Succeeded: 1})
 		f.leads("A;B", "Name")
-		f.Holds("done,6,5,1;stopped,1,0,1", "select status, sum(rows_read)::bigint, sum(rows_stored)::bigint, sum(errors)::bigint from raw_data.sf_sync_jobs where kind = 'push' group by 1 order by 1")
+		f.Holds("ok,6,5,1;stopped,1,0,1", "select status, sum(rows_read)::bigint, sum(rows_stored)::bigint, sum(errors)::bigint from raw_data.sf_sync_jobs where kind = 'push' group by 1 order by 1")
 
 		// Another mapping voids what was remembered, also on the way back.
 		f.define("names", "fields: {id: Id, name: Ext__c}")
