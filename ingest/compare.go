@@ -12,7 +12,7 @@ import (
 // comparing reads a query into a Comparison, and returns it finished, with its counts.
 // If skip says that a result in a single chunk needs no comparing, it returns none.
 func (w *worker) comparing(ctx context.Context, q query, scope warehouse.Scope, skip func(chunk) bool) (c *warehouse.Comparison, counts map[warehouse.Kind]int64, err error) {
-	r := &reading{worker: w, anyKey: scope.Numbered}
+	r := &reading{worker: w, anyKey: scope.Numbered, digests: scope.Complete && scope.Keep}
 	r.take = func(ctx context.Context, got chunk) error {
 		if skip != nil && skip(got) && got.only && c == nil {
 			return nil
@@ -129,7 +129,7 @@ func (s *syncer) readWhole(ctx context.Context, next step) error {
 	}
 	var sum uint64
 	digest := func() string { return shortHash(strconv.FormatUint(sum, 36), strconv.FormatInt(s.Generation, 36)) }
-	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Complete: true, Keep: true, Numbered: true}, func(got chunk) bool {
+	c, counts, err := s.comparing(ctx, q, warehouse.Scope{Complete: true, Keep: true, Numbered: !s.byID()}, func(got chunk) bool {
 		sum += got.digest
 		return s.Digest == digest() || s.Rows == 0 && got.rows == 0
 	})

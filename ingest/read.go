@@ -108,8 +108,8 @@ type reading struct {
 	known func(row *record.Row, hash string) bool
 	// resumable leaves an unfinished Bulk job in the org.
 	resumable bool
-	// anyKey accepts records without an Id.
-	anyKey bool
+	// anyKey accepts records without an Id, and digests gives each chunk its digest.
+	anyKey, digests bool
 
 	taken bool // rows have gone to take, so the query must not start over
 }
@@ -217,14 +217,13 @@ func (r *reading) deliver(ctx context.Context, c chunk) error {
 // stage writes a row into a chunk's file, unless it was erased.
 func (r *reading) stage(c *chunk, row *record.Row) error {
 	c.rows++
-	if r.anyKey {
-		hash := xxhash.Sum64(row.JSON)
-		if c.digest += hash; len(row.ID) == 0 {
-			row.ID = fmt.Appendf(nil, "%016x-1", hash)
-		}
+	if r.digests {
+		c.digest += xxhash.Sum64(row.JSON)
 	}
-	if len(row.ID) == 0 {
+	if len(row.ID) == 0 && !r.anyKey {
 		return errKeyless
+	} else if len(row.ID) == 0 {
+		row.ID = fmt.Appendf(nil, "%016x-1", xxhash.Sum64(row.JSON))
 	}
 	if r.erased[string(row.ID)] {
 		return nil

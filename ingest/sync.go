@@ -68,8 +68,9 @@ func (s *syncer) run(ctx context.Context) error {
 		err := s.execute(ctx, next)
 		s.vacate()
 		s.keepOverflows()
-		if errors.Is(err, errKeyless) {
-			s.Keyless, s.Open, err = true, nil, nil
+		if errors.Is(err, errKeyless) && s.byID() {
+			s.Keyless, s.Open = true, nil
+			continue
 		}
 		if err != nil {
 			return err
