@@ -66,8 +66,10 @@ func TestWhichTestsAreMade(t *testing.T) {
 		"objects: [{name: Contact, columns: {Id: {data_tests: [unique]}}}]":             {"not_null", "unique"},
 	} {
 		f := newFixture(t)
-		contact := &f.lock[0].Objects[1]
-		contact.Fields = append(contact.Fields,
+		account, contact := &f.lock[0].Objects[0], &f.lock[0].Objects[1]
+		stamp := schema.Field{Name: "SystemModstamp", Column: "system_modstamp", Type: schema.Timestamp}
+		account.Fields = append(account.Fields, stamp)
+		contact.Fields = append(contact.Fields, stamp,
 			schema.Field{Name: "AccountId", Column: "account_id", Type: schema.Text, References: []string{"Account"}},
 			schema.Field{Name: "WhatId", Column: "what_id", Type: schema.Text, References: []string{"Account", "Contact"}})
 		f.apply(settings)

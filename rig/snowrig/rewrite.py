@@ -103,9 +103,10 @@ def function(node: Expr, session: Session, now: datetime | None) -> Expr:
 
 
 def signed_hash(call: Expr, *, aggregate: bool) -> Expr:
-    """DuckDB's hash is unsigned, and has no aggregate."""
+    """DuckDB's hash is unsigned, has no aggregate, and collides on near twins where Snowflake's does not."""
     arguments = [argument.copy() for argument in call.iter_expressions()]
-    unsigned: Expr = exp.cast(exp.Anonymous(this="hash", expressions=arguments), "int128")
+    digests = [exp.Anonymous(this="md5", expressions=[exp.cast(argument, "text")]) for argument in arguments]
+    unsigned: Expr = exp.cast(exp.Anonymous(this="hash", expressions=digests), "int128")
     if aggregate:
         unsigned = exp.Mod(this=exp.func("coalesce", exp.Sum(this=unsigned), "0"), expression=exp.Literal.number(2**64))
     return exp.cast(exp.Sub(this=unsigned, expression=exp.Literal.number(2**63)), "bigint")
