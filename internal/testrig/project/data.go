@@ -35,7 +35,7 @@ func (p *Project) Query(format string, args ...any) (table [][]string) {
 		driver, err := duckdb.Open(ctx, duckdb.Options{Path: p.Path("warehouse.duckdb"), WorkDir: p.T.TempDir()})
 		p.must(err)
 		defer func() { p.must(driver.Close()) }()
-		db, query = driver.DB(), "use "+driver.Database()+"; "+query
+		db, query = driver.DB(), "reset memory_limit; use "+driver.Database()+"; "+query
 	}
 	rows, err := db.QueryContext(ctx, query)
 	p.must(err)
