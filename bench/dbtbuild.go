@@ -9,6 +9,10 @@ func dbtBuild(b *bench) {
 	loaded := s.after("run") // which also has the org make its pages
 	run := landing(s, objects, "run")
 	run.warm = true
-	costs := b.race(run, building(loaded, objects), script(s, objects))
-	b.atMost("time of both over the script's", (costs[0].Wall+costs[1].Wall)/costs[2].Wall, 1.5, "×")
+	// The models' own times would leave out DuckDB's merging of row groups when dbt closes the file.
+	build := building(loaded, objects).named("dbt build, the whole process")
+	build.run = func(s *site) sample { return s.dbtProcess() }
+	startUp := contestant{name: "dbt parse: its start-up", from: loaded, warm: true, run: func(s *site) sample { return s.python("rig/run_dbt.py", "parse") }}
+	costs := b.race(run, build, startUp, script(s, objects))
+	b.atMost("time of both, less dbt's start-up, over the script's", (costs[0].Wall+costs[1].Wall-costs[2].Wall)/costs[3].Wall, 1.5, "×")
 }

@@ -31,7 +31,7 @@ func (s *site) python(script string, args ...string) sample {
 
 // dbt builds models one by one. The wall time is theirs alone; CPU time and memory include dbt's start-up.
 func (s *site) dbt(args ...string) sample {
-	cost := s.python("rig/run_dbt.py", append([]string{"build", "--threads", "1", "--exclude-resource-type", "test"}, args...)...)
+	cost := s.dbtProcess(args...)
 	var artifact struct {
 		Results []struct {
 			Seconds float64 `json:"execution_time"`
@@ -46,6 +46,11 @@ func (s *site) dbt(args ...string) sample {
 		cost.Wall += model.Seconds
 	}
 	return cost
+}
+
+// dbtProcess builds the models, and returns the cost of the whole process.
+func (s *site) dbtProcess(args ...string) sample {
+	return s.python("rig/run_dbt.py", append([]string{"build", "--threads", "1", "--exclude-resource-type", "test"}, args...)...)
 }
 
 func (s *site) measure(command ...string) (cost sample) {
