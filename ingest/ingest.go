@@ -170,9 +170,18 @@ func (s *syncer) sync(ctx context.Context, object Object) error {
 		err = object.Shortfall
 	}
 	if err == nil {
-		s.SyncedAt = s.now
+		s.SyncedAt = s.rightAsOf()
 	}
 	return err
+}
+
+// rightAsOf returns the time before which every signalled change has landed.
+// The delete log can trail the clock by minutes, and a purge since then shows only to a read of everything.
+func (s *syncer) rightAsOf() time.Time {
+	if s.done[deletes] && s.ReconciledAt.Before(s.now) && s.Deletes.Before(s.now) {
+		return latest(s.SyncedAt, latest(s.Deletes, s.ReconciledAt))
+	}
+	return s.now
 }
 
 func (s *syncer) result(ctx context.Context, object Object, err error) Result {

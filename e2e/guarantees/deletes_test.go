@@ -110,3 +110,18 @@ func TestAFilterFollowsRecordsAndIsNotNarrowedUnasked(t *testing.T) {
 		live("1")
 	})
 }
+
+func TestSyncedAtDoesNotPassWhatTheDeleteLogCovers(t *testing.T) {
+	org, ids := accounts(5)
+	org.Configure(func(s *fakeorg.Settings) { s.DeleteLogLag = 30 * time.Minute })
+	p := onDuckDB(t, org, "objects: [Account]")
+	p.Run("ingest")
+	org.Advance(time.Hour)
+	purged := org.Now()
+	org.Purge("Account", ids[0])
+	org.Advance(time.Minute)
+	equal(t, "synced before the purge", p.Run("ingest").Object("Account").SyncedAt.Before(purged), true)
+	org.Advance(time.Hour)
+	equal(t, "synced after the purge", p.Run("ingest").Object("Account").SyncedAt.After(purged), true)
+	p.RawEqualsOrg("Account")
+}

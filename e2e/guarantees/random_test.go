@@ -185,13 +185,13 @@ func (w *world) check(outcome project.Outcome) {
 	tally.checked.Add(1)
 	w.refiltered = false
 	for _, object := range keyedObjects {
-		reconciled := outcome.Object(object).ReconciledAt
-		if age := w.org.Now().Sub(reconciled); age > 24*time.Hour {
-			w.T.Fatalf("%s was reconciled %s ago", object, age)
+		synced, reconciled := outcome.Object(object).SyncedAt, outcome.Object(object).ReconciledAt
+		if now := w.org.Now(); now.Sub(synced) > 10*time.Minute || now.Sub(reconciled) > 24*time.Hour {
+			w.T.Fatalf("at %s, %s was synced at %s and reconciled at %s", now, object, synced, reconciled)
 		}
 		want, got, fields := w.expected(object), w.Newest(w.Raw(object)), w.FieldNames(object)
 		for _, s := range w.silence {
-			if s.object == object && !reconciled.After(s.at) {
+			if s.object == object && !reconciled.After(s.at) && (!s.logged || !synced.After(s.at)) {
 				want = slices.DeleteFunc(want, func(row fakeorg.Row) bool { return row["Id"] == s.id })
 				fields = slices.DeleteFunc(fields, func(field string) bool { return field == s.field })
 				maps.DeleteFunc(got, func(id string, _ fakeorg.Row) bool { return id == s.id })

@@ -33,6 +33,8 @@ type world struct {
 type silence struct {
 	object, id, field string
 	at                time.Time
+	// logged ones are in the delete log, so they must also be right as of synced_at.
+	logged bool
 }
 
 var keyedObjects = []string{"Account", "Contact", "Line__c", "Setting__mdt"}
@@ -101,7 +103,7 @@ func (w *world) text() string {
 }
 
 func (w *world) quietly(object, id, field string) {
-	w.silence = append(w.silence, silence{object, id, field, w.org.Now()})
+	w.silence = append(w.silence, silence{object: object, id: id, field: field, at: w.org.Now()})
 }
 
 // orphan notes the Contacts whose lookup Salesforce clears or restores without a stamp.
@@ -147,6 +149,7 @@ func (w *world) changeRows() {
 		w.orphan(func() { w.org.Delete(object, id) })
 	case kind == "purge" && object != "Line__c":
 		w.orphan(func() { w.org.Purge(object, id) })
+		w.silence = append(w.silence, silence{object: object, id: id, at: w.org.Now(), logged: true})
 	case kind == "undelete":
 		for _, row := range w.org.Rows(object) {
 			if row["IsDeleted"] == "true" && row["MasterRecordId"] == "" {

@@ -135,6 +135,7 @@ type Object struct {
 	Read                       int       `json:"rows_read"`
 	Stored                     int       `json:"rows_stored"`
 	ReconciledAt               time.Time `json:"reconciled_at"`
+	SyncedAt                   time.Time `json:"synced_at"`
 }
 
 // Command prepares the binary without starting it.
