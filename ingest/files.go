@@ -163,7 +163,7 @@ func (j *fileJob) run(ctx context.Context, afterLoad int64) error {
 	defer stop(nil)
 	ended := make(chan error, 1)
 	go func() { ended <- j.fetchAll(working, afterLoad) }()
-	last, cancel := warehouse.Linger(ctx, windDown)
+	last, cancel := warehouse.WindDown(ctx)
 	defer cancel()
 	ticker := time.NewTicker(listEvery)
 	defer ticker.Stop()

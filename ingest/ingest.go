@@ -18,16 +18,6 @@ import (
 	"sf2dbt/internal/warehouse"
 )
 
-// The statuses of a job.
-const (
-	Running = "running"
-	Done    = "ok"
-	Failed  = "failed"
-	Busy    = "busy"    // another run has the object
-	Stopped = "stopped" // by the API budget, the time limit or a signal
-	Skipped = "skipped" // a glob matched an object that cannot be read
-)
-
 // An Object is one object to read.
 type Object struct {
 	Schema   *schema.Object
@@ -102,7 +92,7 @@ func Run(ctx context.Context, o Options, objects []Object) ([]Result, error) {
 	sideBySide(objects, func(i int, object Object) {
 		s := syncers[i]
 		ctx := salesforce.WithCounter(ctx, &s.calls)
-		s.report(func(job *warehouse.Job) { job.Status, job.StartedAt = Running, time.Now().UTC() })
+		s.report(func(job *warehouse.Job) { job.Status, job.StartedAt = warehouse.Running, time.Now().UTC() })
 		err := o.Warehouse.Busy(states[object.Schema.Name])
 		if err == nil {
 			err = s.open(ctx, object, states[object.Schema.Name], today)
@@ -144,7 +134,7 @@ func newSyncers(ctx context.Context, o Options, objects []Object) ([]*syncer, fu
 	syncers := make([]*syncer, len(objects))
 	for i, object := range objects {
 		name := object.Schema.Name
-		job := warehouse.Job{RunID: o.Warehouse.RunID, Object: name, Kind: "ingest"}
+		job := warehouse.Job{RunID: o.Warehouse.RunID, Object: name, Kind: warehouse.IngestJob}
 		syncers[i] = &syncer{options: o, orgID: identity.OrgID, worker: &worker{shared: common, folder: name, erased: erased[name], job: job}}
 	}
 	return syncers, orgToday(ctx, o.Client, identity.UserID), err
@@ -185,18 +175,12 @@ func (s *syncer) rightAsOf() time.Time {
 }
 
 func (s *syncer) result(ctx context.Context, object Object, err error) Result {
-	status := Failed
-	switch {
-	case err == nil:
-		status = Done
-	case ctx.Err() != nil:
-		status, err = Stopped, context.Cause(ctx)
-	case errors.Is(err, salesforce.ErrBudget):
-		status = Stopped
-	case errors.Is(err, warehouse.ErrBusy):
-		status = Busy
-	case s.skips(object, err):
-		status = Skipped
+	status := warehouse.StatusOf(ctx, err, salesforce.ErrBudget)
+	if status == warehouse.Stopped && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if status == warehouse.Failed && s.skips(object, err) {
+		status = warehouse.Skipped
 	}
 	s.report(func(job *warehouse.Job) {
 		job.Status, job.FinishedAt = status, time.Now().UTC()

@@ -5,16 +5,8 @@ import (
 	"errors"
 	"slices"
 	"sync"
-	"time"
 
 	"sf2dbt/internal/warehouse"
-)
-
-const (
-	firstBeat = 3 * time.Second
-	beatEvery = warehouse.LeaseTime / 9
-	// windDown is how long a stopped run may take to give up its leases. Airflow kills it 5 seconds after SIGTERM.
-	windDown = 2500 * time.Millisecond
 )
 
 // A keeper writes for all objects at once, so that a quiet run's statements do not grow with their number:
@@ -36,21 +28,7 @@ func newKeeper(w *warehouse.Warehouse, objects []string) *keeper {
 
 func (k *keeper) start(ctx context.Context, syncers []*syncer) {
 	k.syncers = syncers
-	quit, stopped := make(chan struct{}), make(chan struct{})
-	k.stop = func() { close(quit); <-stopped }
-	go func() {
-		defer close(stopped)
-		for wait := firstBeat; ; wait = beatEvery {
-			select {
-			case <-quit:
-				return
-			case <-time.After(wait):
-				// The next beat tries again, and a commit notices a lease that was lost meanwhile.
-				_ = k.warehouse.Renew(ctx)
-				_ = k.flush(ctx, false)
-			}
-		}
-	}()
+	k.stop = warehouse.Heartbeat(ctx, k.warehouse.Renew, func(ctx context.Context) error { return k.flush(ctx, false) })
 }
 
 func (k *keeper) finished(state *warehouse.State) {
@@ -95,7 +73,7 @@ func (k *keeper) flush(ctx context.Context, all bool) error {
 // finish releases everything, also when ctx is cancelled.
 func (k *keeper) finish(ctx context.Context) error {
 	k.stop()
-	last, cancel := warehouse.Linger(ctx, windDown)
+	last, cancel := warehouse.WindDown(ctx)
 	defer cancel()
 	return k.flush(last, true)
 }

@@ -102,7 +102,7 @@ func (w *worker) report(change func(*warehouse.Job)) {
 	job := &w.job
 	// Salesforce decides the size of a page, so the total is an estimate until the end.
 	job.BatchesTotal, job.APICalls = job.BatchesDone, w.calls.Load()
-	if left := w.expected - job.RowsRead; left > 0 && job.Status != Done {
+	if left := w.expected - job.RowsRead; left > 0 && job.Status != warehouse.Done {
 		job.BatchesTotal += max(1, left*job.BatchesDone/max(job.RowsRead, 1))
 	}
 	progress := Progress{Job: *job, Step: w.step, Expected: w.expected}

@@ -30,13 +30,8 @@ const (
 	AssumeNotInserted = "not-inserted"
 )
 
-const (
-	beatEvery = warehouse.LeaseTime / 9
-	// windDown is how long a stopped run may take to give up its lease.
-	windDown = 2 * time.Second
-	// examples is how many rows, keys or reasons a message shows.
-	examples = 5
-)
+// examples is how many rows, keys or reasons a message shows.
+const examples = 5
 
 // Options are what one push works with.
 type Options struct {
@@ -101,26 +96,18 @@ type run struct {
 func Run(ctx context.Context, o Options) (Result, error) {
 	s := o.Settings
 	r := &run{Options: o, result: Result{Name: s.Name, Object: s.Object, Action: s.Action, RunID: o.Warehouse.RunID}}
-	r.job = warehouse.Job{RunID: o.Warehouse.RunID, Object: s.Name, Kind: "push", Status: "running", StartedAt: time.Now().UTC()}
+	r.job = warehouse.Job{RunID: o.Warehouse.RunID, Object: s.Name, Kind: warehouse.PushJob, Status: warehouse.Running, StartedAt: time.Now().UTC()}
 	err := r.withSession(salesforce.WithCounter(ctx, &r.calls))
 	r.result.Status = status(ctx, err)
 	return r.result, err
 }
 
 func status(ctx context.Context, err error) string {
-	switch {
-	case err == nil:
-		return "ok"
-	case errors.Is(err, warehouse.ErrBusy):
-		return "busy"
-	case ctx.Err() != nil, errors.Is(err, ErrIncomplete), errors.Is(err, salesforce.ErrBudget):
-		return "stopped"
-	}
-	return "failed"
+	return warehouse.StatusOf(ctx, err, ErrIncomplete, salesforce.ErrBudget)
 }
 
 func (r *run) withSession(ctx context.Context) (err error) {
-	last, cancel := warehouse.Linger(ctx, windDown)
+	last, cancel := warehouse.WindDown(ctx)
 	defer cancel()
 	if r.pusher, err = r.Warehouse.Pusher(ctx, r.Settings.Name); err != nil {
 		return err
@@ -135,7 +122,7 @@ func (r *run) withSession(ctx context.Context) (err error) {
 	if err := r.saveJob(ctx); err != nil {
 		return err
 	}
-	stop := r.beat(ctx)
+	stop := warehouse.Heartbeat(ctx, r.pusher.Renew, r.saveJob)
 	err = r.work(ctx)
 	stop()
 	if r.job.Status, r.job.FinishedAt = status(ctx, err), time.Now().UTC(); err != nil {
@@ -156,25 +143,6 @@ func (r *run) work(ctx context.Context) error {
 		return r.pushFile(ctx)
 	}
 	return r.pushRelation(ctx)
-}
-
-// beat keeps the lease and the job's row alive until the function that it returns is called.
-func (r *run) beat(ctx context.Context) (stop func()) {
-	quit := make(chan struct{})
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for {
-			select {
-			case <-quit:
-				return
-			case <-time.After(beatEvery):
-				// The next beat tries again, and a batch notices a lease that was lost meanwhile.
-				_ = r.pusher.Renew(ctx)
-				_ = r.saveJob(ctx)
-			}
-		}
-	})
-	return func() { close(quit); beating.Wait() }
 }
 
 func (r *run) saveJob(ctx context.Context) error {
@@ -223,7 +191,7 @@ func (r *run) pushStaged(ctx context.Context, p *plan, fill func(*warehouse.File
 	if err != nil {
 		return err
 	}
-	last, cancel := warehouse.Linger(ctx, windDown)
+	last, cancel := warehouse.WindDown(ctx)
 	defer cancel()
 	rows, err := r.pusher.FromFile(ctx, file, len(p.cells))
 	if err = errors.Join(err, r.Warehouse.Unstage(last, warehouse.ScratchFolder)); err != nil {
@@ -266,7 +234,7 @@ func (r *run) pushRows(ctx context.Context, p *plan, found problems, rows wareho
 	if err := changes.Forget(ctx); err != nil {
 		return err
 	}
-	last, cancel := warehouse.Linger(ctx, windDown)
+	last, cancel := warehouse.WindDown(ctx)
 	defer cancel()
 	return errors.Join((&sender{r, p, changes}).sendAll(ctx), r.pusher.Flush(last))
 }

@@ -8,6 +8,7 @@ import (
 	"sf2dbt/ingest"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
+	"sf2dbt/internal/warehouse"
 )
 
 // land ingests one org's objects and adds them to the summary. Its error is one that stopped them all.
@@ -22,7 +23,7 @@ func (a *app) land(ctx context.Context, s *survey, l *landing) error {
 		}
 		moved := map[string]bool{}
 		for name, result := range results {
-			if result.Status == ingest.Failed && salesforce.IsCode(result.Err, "INVALID_FIELD", "INVALID_TYPE", "INVALIDENTITY", "NOT_FOUND") {
+			if result.Status == warehouse.Failed && salesforce.IsCode(result.Err, "INVALID_FIELD", "INVALID_TYPE", "INVALIDENTITY", "NOT_FOUND") {
 				moved[name] = true
 			}
 		}
@@ -41,7 +42,7 @@ func (a *app) land(ctx context.Context, s *survey, l *landing) error {
 		return nil
 	}
 	asked, err := a.document(ctx, s, func(name string) bool {
-		return results[name].Status == ingest.Done && slices.Contains(results[name].Steps, "reconcile")
+		return results[name].Status == warehouse.Done && slices.Contains(results[name].Steps, "reconcile")
 	})
 	if asked {
 		return errors.Join(err, s.refreshMeta(ctx))

@@ -27,16 +27,16 @@ type objectSummary struct {
 func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result) {
 	fail := func(name, status string, err error) {
 		now := time.Now().UTC()
-		results[name] = ingest.Result{Job: warehouse.Job{RunID: s.warehouse.RunID, Object: name, Kind: "ingest", Status: status, Errors: 1, Error: err.Error(), StartedAt: now, FinishedAt: now}}
+		results[name] = ingest.Result{Job: warehouse.Job{RunID: s.warehouse.RunID, Object: name, Kind: warehouse.IngestJob, Status: status, Errors: 1, Error: err.Error(), StartedAt: now, FinishedAt: now}}
 	}
 	if s.catalog != nil {
 		for name, err := range s.catalog.Failed {
-			fail(name, ingest.Failed, err)
+			fail(name, warehouse.Failed, err)
 		}
 		for _, name := range s.catalog.Gone {
-			status := ingest.Skipped
+			status := warehouse.Skipped
 			if s.catalog.Named(name) || !l.generates && !s.locked.Object(name).Removed {
-				status = ingest.Failed
+				status = warehouse.Failed
 			}
 			fail(name, status, errors.New("the org no longer shows this object; its data and its model are kept\n"+
 				"Restore the user's permission, or take it out of objects: in sf2dbt.yml and run sf2dbt run"))
@@ -66,7 +66,7 @@ func (a *app) showObjects(took time.Duration) {
 	var read, stored int64
 	for _, o := range a.summary.Objects {
 		name := qualified(o.Org, o.Object)
-		if o.Status == ingest.Skipped || o.Status != ingest.Done && !o.Required {
+		if o.Status == warehouse.Skipped || o.Status != warehouse.Done && !o.Required {
 			a.note("%s %s: %s", name, o.Status, o.Error)
 		}
 		read, stored = read+o.RowsRead, stored+o.RowsStored
@@ -82,7 +82,7 @@ func (a *app) objectErrors() error {
 	var causes []string
 	objects := map[string][]string{}
 	for _, o := range a.summary.Objects {
-		if o.Required && o.Status != ingest.Done && o.Status != ingest.Skipped {
+		if o.Required && o.Status != warehouse.Done && o.Status != warehouse.Skipped {
 			if objects[o.Error] == nil {
 				causes = append(causes, o.Error)
 			}

@@ -268,7 +268,7 @@ func (a *app) showPushes(p *pushing, results []push.Result) {
 		if !p.dryRun {
 			row = append(row, count(r.Sent), count(r.Succeeded), count(r.Rejected), count(r.Unprocessed))
 		}
-		if rows = append(rows, row); r.Status == "ok" && r.Rejected > 0 {
+		if rows = append(rows, row); r.Status == warehouse.Done && r.Rejected > 0 {
 			a.note("%s: %s rejected, which sf_push_errors lists and the next run tries again:\n%s", r.Name, counted(r.Rejected, "row"), strings.Join(r.Reasons, "\n"))
 		}
 	}

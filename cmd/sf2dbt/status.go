@@ -11,7 +11,6 @@ import (
 	"github.com/cenkalti/backoff/v5"
 	"github.com/spf13/cobra"
 
-	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/warehouse"
 )
@@ -86,14 +85,14 @@ func (a *app) readStatus(ctx context.Context, mode access) ([]statusRow, error) 
 		if err != nil {
 			return err
 		}
-		jobs, err := w.LastJobs(ctx, "ingest")
+		jobs, err := w.LastJobs(ctx, warehouse.IngestJob)
 		for _, name := range slices.Sorted(maps.Keys(states)) {
 			state := states[name]
 			row := statusRow{source.Org, name, state.SyncedAt, state.ReconciledAt, state.Rows, nil}
 			if live := a.display.latest(qualified(source.Org, name)); live != nil {
 				row.Job = &live.Job
 			} else if job, ran := jobs[name]; ran {
-				if job.Status == ingest.Running && (w.Driver.Exclusive() || job.RunID != state.Holder) {
+				if job.Status == warehouse.Running && (w.Driver.Exclusive() || job.RunID != state.Holder) {
 					job.Status = killed
 				}
 				row.Job = &job

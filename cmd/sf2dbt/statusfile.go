@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"sf2dbt/ingest"
 	"sf2dbt/internal/atomicfile"
+	"sf2dbt/internal/warehouse"
 )
 
 // A run shuts everyone out of a DuckDB file, so it publishes its status in a file beside it.
@@ -68,7 +68,7 @@ func (a *app) publishedStatus() (rows []statusRow, current bool) {
 func addKilled(rows, published []statusRow) {
 	for _, left := range published {
 		at := slices.IndexFunc(rows, func(row statusRow) bool { return row.Org == left.Org && row.Object == left.Object })
-		if at < 0 || left.Job == nil || left.Job.Status != ingest.Running {
+		if at < 0 || left.Job == nil || left.Job.Status != warehouse.Running {
 			continue
 		}
 		if job := rows[at].Job; job == nil || job.RunID != left.Job.RunID && job.StartedAt.Before(left.Job.StartedAt) {

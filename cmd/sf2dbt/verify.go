@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"sf2dbt/ingest"
+	"sf2dbt/internal/warehouse"
 )
 
 // differencesShown bounds the records named for each object in text; JSON has them all.
@@ -73,9 +74,9 @@ func (a *app) showVerdicts(verdicts []verdictRow) error {
 			status, differing = "differs", append(differing, v.Object)
 		}
 		if v.Skipped {
-			status = ingest.Skipped
+			status = warehouse.Skipped
 		} else if v.Err != nil {
-			status, errs = ingest.Failed, append(errs, exitError{exitIncomplete, fmt.Errorf("%s: %w", name, v.Err)})
+			status, errs = warehouse.Failed, append(errs, exitError{exitIncomplete, fmt.Errorf("%s: %w", name, v.Err)})
 		}
 		if v.Truncated {
 			a.note("%s: stopped after %s", name, counted(len(v.Differences), "difference"))

@@ -3,17 +3,48 @@ package warehouse
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
+// The kinds of job.
+const (
+	IngestJob = "ingest"
+	PushJob   = "push"
+)
+
+// The statuses of a job.
+const (
+	Running = "running"
+	Done    = "ok"
+	Failed  = "failed"
+	Busy    = "busy"    // another run has the object
+	Stopped = "stopped" // by the API budget, the time limit or a signal
+	Skipped = "skipped" // a glob matched an object that cannot be read
+)
+
+// StatusOf returns the status of a job that has ended with err. stops are the errors that only interrupt a job.
+func StatusOf(ctx context.Context, err error, stops ...error) string {
+	switch {
+	case err == nil:
+		return Done
+	case ctx.Err() != nil, slices.ContainsFunc(stops, func(stop error) bool { return errors.Is(err, stop) }):
+		return Stopped
+	case errors.Is(err, ErrBusy):
+		return Busy
+	}
+	return Failed
+}
+
 // A Job is a row of sf_sync_jobs: one object in one run.
 type Job struct {
 	RunID        string    `json:"run_id"`
 	Object       string    `json:"object"`
-	Kind         string    `json:"kind"` // ingest or push
+	Kind         string    `json:"kind"`
 	Status       string    `json:"status"`
 	BatchesDone  int64     `json:"batches_done"`
 	BatchesTotal int64     `json:"batches_total"`
@@ -58,8 +89,8 @@ func (w *Warehouse) LastJobs(ctx context.Context, kind string) (map[string]Job, 
 	var message sql.NullString
 	var finished sql.NullTime
 	// A run that found the object busy must not hide the run that has it.
-	query := fmt.Sprintf("select %s from %s where kind = %s and status <> 'busy' qualify row_number() over (partition by object_name order by started_at desc) = 1",
-		strings.Join(jobColumns[:len(jobColumns)-1], ", "), w.Table(jobsTable), w.Dialect.Literal(kind))
+	query := fmt.Sprintf("select %s from %s where kind = %s and status <> %s qualify row_number() over (partition by object_name order by started_at desc) = 1",
+		strings.Join(jobColumns[:len(jobColumns)-1], ", "), w.Table(jobsTable), w.Dialect.Literal(kind), w.Dialect.Literal(Busy))
 	err := w.Query(ctx, w.Driver.DB(), query, func() error {
 		j.Error, j.StartedAt, j.FinishedAt = message.String, j.StartedAt.UTC(), finished.Time.UTC()
 		jobs[j.Object] = j
