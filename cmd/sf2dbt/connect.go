@@ -12,6 +12,7 @@ import (
 	"sf2dbt/internal/pemkey"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
+	"sf2dbt/internal/snowflakeconfig"
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/duckdb"
 	"sf2dbt/internal/warehouse/snowflake"
@@ -107,7 +108,7 @@ func (a *app) warehouse(ctx context.Context, source *config.Source, mode access)
 
 func (a *app) open(ctx context.Context, mode access) (warehouse.Driver, error) {
 	if a.config.Warehouse.Type == string(dialect.Snowflake) {
-		settings, err := snowflake.Resolve(a.config)
+		settings, err := snowflakeconfig.Resolve(a.config)
 		if err != nil {
 			return nil, err
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/snowflakeconfig"
 	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/duckdb"
@@ -85,7 +86,7 @@ func TestSnowflakeAccount(t *testing.T) {
 	}
 	cfg, err := config.Parse([]byte(text), filepath.Join(testrig.Root(t), "sf2dbt.yml"))
 	must(t, err)
-	settings, err := snowflake.Resolve(cfg)
+	settings, err := snowflakeconfig.Resolve(cfg)
 	must(t, err)
 	driver, err := snowflake.Open(t.Context(), settings)
 	must(t, err)

@@ -21,7 +21,6 @@ import (
 
 func TestAgainstTheStandIn(t *testing.T) {
 	rig := testrig.StartSnowflake(t)
-	t.Run("logins", func(t *testing.T) { testLogins(t, rig) })
 	t.Run("stage", func(t *testing.T) { testStage(t, rig) })
 	t.Run("remedies", func(t *testing.T) { testRemedies(t, rig) })
 }

@@ -1,4 +1,4 @@
-// Package snowflake is the warehouse driver for Snowflake, and finds its connection settings.
+// Package snowflake is the warehouse driver for Snowflake.
 //
 // Every session starts with the same parameters, so no result depends on the account's defaults.
 // It sends no telemetry and logs nothing, and its errors hold no secret.
@@ -11,8 +11,10 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"maps"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -52,6 +54,9 @@ var authTypes = map[Authenticator]gosnowflake.AuthType{
 	KeyPair: gosnowflake.AuthTypeJwt, AccessToken: gosnowflake.AuthTypePat, OAuth: gosnowflake.AuthTypeOAuth,
 	Browser: gosnowflake.AuthTypeExternalBrowser, Password: gosnowflake.AuthTypeSnowflake, PasswordMFA: gosnowflake.AuthTypeUsernamePasswordMFA,
 }
+
+// Authenticators lists the ways to sign in, by name.
+func Authenticators() []Authenticator { return slices.Sorted(maps.Keys(authTypes)) }
 
 // Settings say where and as whom to sign in.
 type Settings struct {
@@ -110,7 +115,7 @@ var _ warehouse.Driver = (*Driver)(nil)
 
 // Open signs in. It sends no statement, so it resumes no warehouse.
 func Open(ctx context.Context, s Settings) (*Driver, error) {
-	if s.inTheClear() {
+	if s.InTheClear() {
 		return nil, errors.New("plain http is allowed only on loopback\nRemove warehouse.protocol")
 	}
 	if err := quiet(); err != nil {
@@ -132,7 +137,8 @@ func Open(ctx context.Context, s Settings) (*Driver, error) {
 	return v, nil
 }
 
-func (s Settings) inTheClear() bool {
+// InTheClear reports whether signing in would send secrets unencrypted beyond this machine.
+func (s Settings) InTheClear() bool {
 	address, err := netip.ParseAddr(strings.Trim(s.Host, "[]"))
 	loopback := strings.EqualFold(s.Host, "localhost") || err == nil && address.IsLoopback()
 	return s.Protocol != "" && s.Protocol != "https" && !loopback

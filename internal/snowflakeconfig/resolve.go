@@ -1,4 +1,7 @@
-package snowflake
+// Package snowflakeconfig finds a project's Snowflake connection: in sf2dbt.yml, a dbt profile or the Snowflake CLI's files.
+//
+// It connects to nothing, and its errors hold no secret.
+package snowflakeconfig
 
 import (
 	"cmp"
@@ -15,7 +18,9 @@ import (
 	"strings"
 
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/pemkey"
+	"sf2dbt/internal/warehouse/snowflake"
 )
 
 // A setting is one key of a connection. It is expanded only if it is used.
@@ -33,7 +38,7 @@ var credentials = []string{"private_key", "private_key_file", "token", "token_fi
 
 // Resolve returns the settings of the config's warehouse: block. What it leaves out comes from the dbt profile
 // or the Snowflake CLI connection that it names. Every error is a *config.Error.
-func Resolve(cfg *config.Config) (Settings, error) {
+func Resolve(cfg *config.Config) (snowflake.Settings, error) {
 	w := cfg.Warehouse
 	own := connection{}
 	for key, v := range map[string]config.Value{
@@ -49,7 +54,7 @@ func Resolve(cfg *config.Config) (Settings, error) {
 	}
 	merged, err := inherited(cfg)
 	if err != nil {
-		return Settings{}, err
+		return snowflake.Settings{}, err
 	}
 	// A credential in sf2dbt.yml replaces the whole inherited sign-in.
 	if slices.ContainsFunc(credentials, func(key string) bool { return own[key].IsSet() }) {
@@ -63,7 +68,7 @@ func Resolve(cfg *config.Config) (Settings, error) {
 	r.address(&s)
 	r.signIn(&s)
 	if r.err != nil {
-		return Settings{}, r.err
+		return snowflake.Settings{}, r.err
 	}
 	return s, nil
 }
@@ -142,8 +147,8 @@ var (
 	hostName   = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*$`)
 )
 
-func (r *resolver) place() Settings {
-	s := Settings{
+func (r *resolver) place() snowflake.Settings {
+	s := snowflake.Settings{
 		Account: r.need("account", accountURL.ReplaceAllString(r.text("account"), "")),
 		User:    r.text("user"), Role: r.text("role"), Warehouse: r.text("warehouse"),
 		Database: r.need("database", r.text("database")),
@@ -152,14 +157,14 @@ func (r *resolver) place() Settings {
 		r.fail("account", "is not an account identifier\nGive the part of the account's URL before .snowflakecomputing.com, such as myorg-myaccount")
 	}
 	if bare := strings.Trim(s.Database, `"`); bare != s.Database {
-		if s.Database = bare; bare != d.Fold(bare) {
+		if s.Database = bare; bare != dialect.Snowflake.Fold(bare) {
 			r.fail("database", "is a quoted name with lower-case letters, and sf2dbt folds every name to upper case\nUse a database whose name is in upper case")
 		}
 	}
 	return s
 }
 
-func (r *resolver) address(s *Settings) {
+func (r *resolver) address(s *snowflake.Settings) {
 	s.Host, s.Protocol = r.text("host"), strings.ToLower(r.text("protocol"))
 	if s.Host != "" && s.Host != "[::1]" && !hostName.MatchString(s.Host) {
 		r.fail("host", "is not a host name\nGive the name alone, with no https://, port or path")
@@ -170,47 +175,47 @@ func (r *resolver) address(s *Settings) {
 			r.fail("port", "is not a port number\nGive a number from 1 to 65535, or remove it")
 		}
 	}
-	if !slices.Contains([]string{"", "http", "https"}, s.Protocol) || s.inTheClear() {
+	if !slices.Contains([]string{"", "http", "https"}, s.Protocol) || s.InTheClear() {
 		r.fail("protocol", "must be https; plain http is allowed only on loopback\nRemove it")
 	}
 }
 
-func (r *resolver) signIn(s *Settings) {
-	s.Authenticator = Authenticator(strings.ToLower(r.text("authenticator")))
+func (r *resolver) signIn(s *snowflake.Settings) {
+	s.Authenticator = snowflake.Authenticator(strings.ToLower(r.text("authenticator")))
 	// Other tools too let a key win over the default authenticator.
-	if s.Authenticator == "" || s.Authenticator == Password {
+	if s.Authenticator == "" || s.Authenticator == snowflake.Password {
 		switch {
 		case r.text("private_key")+r.text("private_key_file") != "":
-			s.Authenticator = KeyPair
+			s.Authenticator = snowflake.KeyPair
 		case s.Authenticator == "" && r.text("token")+r.text("token_file") != "":
-			s.Authenticator = AccessToken
+			s.Authenticator = snowflake.AccessToken
 		case s.Authenticator == "" && r.text("password") == "":
 			r.fail("private_key_file", "is not set, nor is any other way to sign in\nSet it, or token, password or `authenticator: externalbrowser` (docs/snowflake.md)")
 		default:
-			s.Authenticator = Password
+			s.Authenticator = snowflake.Password
 		}
 	}
 	switch s.Authenticator {
-	case KeyPair:
+	case snowflake.KeyPair:
 		s.PrivateKey = r.privateKey()
-	case AccessToken, OAuth:
+	case snowflake.AccessToken, snowflake.OAuth:
 		if s.Token = r.text("token"); s.Token == "" {
 			s.Token = strings.TrimSpace(r.contents("token_file"))
 		}
-		if s.Token == "" && s.Authenticator == AccessToken {
+		if s.Token == "" && s.Authenticator == snowflake.AccessToken {
 			s.Token = r.text("password") // where many tools keep an access token
 		}
 		r.need("token", s.Token)
-		if r.keys["oauth_client_id"].IsSet() && s.Authenticator == OAuth {
+		if r.keys["oauth_client_id"].IsSet() && s.Authenticator == snowflake.OAuth {
 			r.fail("oauth_client_id", "makes the token a refresh token, which sf2dbt cannot use\nSet warehouse.token to an access token, or sign in by key pair")
 		}
-	case Password, PasswordMFA:
+	case snowflake.Password, snowflake.PasswordMFA:
 		s.Password = r.need("password", r.exact("password"))
-	case Browser:
+	case snowflake.Browser:
 	default:
-		r.fail("authenticator", "is not one that sf2dbt supports\nUse one of %s", slices.Sorted(maps.Keys(authTypes)))
+		r.fail("authenticator", "is not one that sf2dbt supports\nUse one of %s", snowflake.Authenticators())
 	}
-	if s.Authenticator != OAuth {
+	if s.Authenticator != snowflake.OAuth {
 		r.need("user", s.User)
 	}
 }

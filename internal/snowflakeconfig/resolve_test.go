@@ -1,4 +1,4 @@
-package snowflake_test
+package snowflakeconfig_test
 
 import (
 	"crypto/rand"
@@ -16,6 +16,7 @@ import (
 	"github.com/youmark/pkcs8"
 
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/snowflakeconfig"
 	"sf2dbt/internal/warehouse/snowflake"
 )
 
@@ -66,7 +67,7 @@ func resolve(t *testing.T, block string, project files, env ...string) (snowflak
 	}
 	cfg, err := config.Parse([]byte("warehouse: {type: snowflake, "+block+"}"), filepath.Join(dir, "sf2dbt.yml"))
 	must(t, err)
-	return snowflake.Resolve(cfg)
+	return snowflakeconfig.Resolve(cfg)
 }
 
 const (
