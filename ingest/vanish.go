@@ -121,8 +121,8 @@ func (s *syncer) followDeleteLog(ctx context.Context) error {
 }
 
 // findLeavers nominates the changed records that the filtered read did not bring.
+// One that it did bring may have left since, so the cursor moves only to the time before that read.
 func (s *syncer) findLeavers(ctx context.Context) error {
-	started := s.client.Now()
 	var nominated []string
 	var changed int
 	q := query{object: s.target.name}.and(s.target.stamp + " >= " + s.since(s.Leavers))
@@ -142,7 +142,7 @@ func (s *syncer) findLeavers(ctx context.Context) error {
 		err = s.retire(ctx, nominated)
 	}
 	if err == nil {
-		s.Leavers = started
+		s.Leavers = latest(s.Leavers, s.now)
 	}
 	return err
 }

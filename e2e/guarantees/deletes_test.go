@@ -1,6 +1,7 @@
 package guarantees
 
 import (
+	"sync"
 	"testing"
 	"time"
 
@@ -124,4 +125,27 @@ func TestSyncedAtDoesNotPassWhatTheDeleteLogCovers(t *testing.T) {
 	org.Advance(time.Hour)
 	equal(t, "synced after the purge", p.Run("ingest").Object("Account").SyncedAt.After(purged), true)
 	p.RawEqualsOrg("Account")
+}
+
+func TestARecordThatLeavesTheFilterDuringASlowReadIsNoticed(t *testing.T) {
+	org, ids := accounts(3)
+	org.Configure(func(s *fakeorg.Settings) { s.PageSize = 2 })
+	p := onDuckDB(t, org, `objects: [{name: Account, where: "Name != 'left'"}]`)
+	p.Run("ingest")
+	for _, id := range ids {
+		org.Update("Account", id, fakeorg.Row{"Name": "edited"})
+	}
+	// The first page has brought the record, and the second takes longer than the lookback.
+	leave := sync.OnceFunc(func() {
+		org.Update("Account", ids[0], fakeorg.Row{"Name": "left"})
+		org.Advance(time.Hour)
+	})
+	org.BeforeRequest(func(r fakeorg.Request) {
+		if r.Contains("/query/01g") {
+			leave()
+		}
+	})
+	p.Run("ingest")
+	p.Run("ingest")
+	p.Holds(ids[0]+",filtered", "select _id, _reason from %s where _deleted", p.Raw("Account"))
 }
