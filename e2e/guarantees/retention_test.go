@@ -73,3 +73,18 @@ func TestAnErasedRecordLeavesEveryTableAndNeverReturns(t *testing.T) {
 		p.Holds("0", "select count(*) from raw_data.sf_sync_state where checkpoint like '%%%s%%'", ids[0])
 	})
 }
+
+func TestPruningAnExcludedAddressRemovesItsParts(t *testing.T) {
+	t.Parallel()
+	org, ids := accounts(1, fakeorg.Field{Name: "BillingAddress", Type: "address"}, fakeorg.Field{Name: "ShippingAddress", Type: "address"},
+		fakeorg.Field{Name: "Geo__c", Type: "location"}, fakeorg.Field{Name: "BillingContact"})
+	org.Update("Account", ids[0], fakeorg.Row{"BillingStreet": "1 Main St", "ShippingStreet": "2 Dock Rd", "Geo__Latitude__s": "1", "BillingContact": "kept"})
+	p := project.New(t, dialect.DuckDB, org, "objects: [Account]")
+	p.Run("ingest")
+	p.Configure("objects: [{name: Account, exclude_fields: [BillingAddress, Geo__c]}]")
+	p.Exits(2, "prune", "--older-than", "", "--yes").Says("not a duration")
+	p.Run("prune", "--excluded-fields", "--yes")
+	row := p.Newest(p.Raw("Account"))[ids[0]]
+	equal(t, "the excluded parts", row["BillingStreet"]+row["BillingCity"]+row["Geo__Latitude__s"], "")
+	equal(t, "their neighbours", row["ShippingStreet"]+", "+row["BillingContact"], "2 Dock Rd, kept")
+}

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -103,23 +102,16 @@ func (w *Warehouse) CommitFiles(ctx context.Context, s *State, downloads []Downl
 			gone = append(gone, key)
 			continue
 		}
-		rows = append(rows, append(key, d.Literal(f.Path), strconv.FormatInt(f.Size, 10), d.Literal(f.ContentType), d.Literal(f.Checksum),
+		rows = append(rows, append(key, d.Literal(f.Path), number(f.Size), d.Literal(f.ContentType), d.Literal(f.Checksum),
 			Timestamp(d, time.Now()), d.Literal(f.Version)))
 	}
 	table := w.Table(FilesTable.Name)
 	statements := slices.Concat(
-		each(valueLists(fileColumns, rows), func(v string) string { return upsert(table, v, fileColumns, 3) }),
+		upserts(table, fileColumns, 3, rows),
 		each(valueLists(fileColumns[:3], gone), func(v string) string {
 			return "delete from " + table + " as t using " + v + " where t.object_name = v.object_name and t.record_id = v.record_id and t.field_name = v.field_name"
 		}))
 	return w.WithConn(ctx, func(conn *sql.Conn) error {
-		return w.change(ctx, conn, s, func(tx Executor, _ *State) error {
-			for _, statement := range statements {
-				if _, err := w.Exec(ctx, tx, statement); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+		return w.change(ctx, conn, s, func(tx Executor, _ *State) error { return w.execEach(ctx, tx, statements) })
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -62,7 +61,6 @@ var jobColumns = strings.Fields("run_id object_name kind status batches_done bat
 // SaveJobs adds or updates this run's jobs.
 func (w *Warehouse) SaveJobs(ctx context.Context, jobs []Job) error {
 	d := w.Dialect
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	rows := make([][]string, len(jobs))
 	for i, j := range jobs {
 		rows[i] = []string{
@@ -71,12 +69,7 @@ func (w *Warehouse) SaveJobs(ctx context.Context, jobs []Job) error {
 			number(j.APICalls), Timestamp(d, j.StartedAt), Timestamp(d, j.FinishedAt), Timestamp(d, time.Now()),
 		}
 	}
-	for _, v := range valueLists(jobColumns, rows) {
-		if _, err := w.Exec(ctx, w.Driver.DB(), upsert(w.Table(jobsTable), v, jobColumns, 3)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return w.execEach(ctx, w.Driver.DB(), upserts(w.Table(jobsTable), jobColumns, 3, rows))
 }
 
 // LastJobs returns each object's latest job of a kind.

@@ -56,7 +56,11 @@ func metaFields(f *fixture) {
 	removed := []string{"A|a|true|false|null", fmt.Sprint("B|B_column|false|true|", f.state.LoadID), fmt.Sprint("C|null|false|true|", f.state.LoadID)}
 	f.want(status, removed...)
 
-	f.equal("names", got(f.w.FieldNames(f.ctx, object)), []string{"A", "B", "C"})
+	var names []string
+	for _, field := range got(f.w.KnownFields(f.ctx, object)) {
+		names = append(names, field.Name)
+	}
+	f.equal("names", names, []string{"A", "B", "C"})
 
 	dates := f.rows("select removed_at from $meta order by field_name")
 	f.load(1, live("b", 1, ""))

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -111,15 +110,16 @@ func (p *Pusher) Close(ctx context.Context) (err error) {
 
 // commit runs statements together, and only for the holder of the lease.
 func (p *Pusher) commit(ctx context.Context, statements []string) error {
-	statements, p.deferred = append(p.deferred, statements...), nil
-	return p.w.Transact(ctx, p.conn, func(tx Executor) error {
-		for _, statement := range statements {
-			if _, err := p.w.Exec(ctx, tx, statement); err != nil {
-				return err
-			}
+	err := p.w.Transact(ctx, p.conn, func(tx Executor) error {
+		if err := p.w.execEach(ctx, tx, slices.Concat(p.deferred, statements)); err != nil {
+			return err
 		}
 		return p.renew(ctx, tx)
 	})
+	if err == nil {
+		p.deferred = nil
+	}
+	return err
 }
 
 // An OpenBatch is a batch whose outcome is not recorded yet.
@@ -134,7 +134,7 @@ type Rejection struct{ Key, Reason string }
 
 func numberLists(numbers []int64) (lists []string) {
 	for chunk := range slices.Chunk(numbers, idsPerStatement) {
-		lists = append(lists, "row_number in ("+join(chunk, func(n int64) string { return strconv.FormatInt(n, 10) })+")")
+		lists = append(lists, "row_number in ("+join(chunk, number)+")")
 	}
 	return lists
 }
@@ -165,11 +165,12 @@ func (p *Pusher) inBatch(b OpenBatch) string {
 // With neither, it waits for the next commit or Flush: a batch that stays open is only concluded again.
 func (p *Pusher) Conclude(ctx context.Context, b OpenBatch, forget []int64, rejections []Rejection) error {
 	statements := each(numberLists(forget), func(list string) string { return "delete from " + p.w.Table(pushRows) + p.inBatch(b) + " and " + list })
-	p.deferred = append(p.deferred, "delete from "+p.w.Table(pushBatches)+p.inBatch(b))
+	closing := "delete from " + p.w.Table(pushBatches) + p.inBatch(b)
 	if statements = append(statements, p.rejecting(rejections)...); len(statements) == 0 {
+		p.deferred = append(p.deferred, closing)
 		return nil
 	}
-	return p.commit(ctx, statements)
+	return p.commit(ctx, append(statements, closing))
 }
 
 // Flush commits what Conclude has left waiting.

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"sf2dbt/internal/schema"
 )
 
 // A Removal is some rows of one raw table, or some fields of them, which can be counted or removed.
@@ -91,19 +93,11 @@ func (w *Warehouse) Remove(ctx context.Context, s *State, r Removal) (touched in
 }
 
 func (w *Warehouse) bar(ctx context.Context, tx Executor, object string, ids []string) error {
-	columns := []string{"object_name", "record_id", "erased_at"}
-	for chunk := range slices.Chunk(ids, idsPerStatement) {
-		rows := make([][]string, len(chunk))
-		for i, id := range chunk {
-			rows[i] = []string{w.Dialect.Literal(object), w.Dialect.Literal(id), Timestamp(w.Dialect, time.Now())}
-		}
-		for _, v := range valueLists(columns, rows) {
-			if _, err := w.Exec(ctx, tx, upsert(w.Table(erasedTable), v, columns, 2)); err != nil {
-				return err
-			}
-		}
+	rows := make([][]string, len(ids))
+	for i, id := range ids {
+		rows[i] = []string{w.Dialect.Literal(object), w.Dialect.Literal(id), Timestamp(w.Dialect, time.Now())}
 	}
-	return nil
+	return w.execEach(ctx, tx, upserts(w.Table(erasedTable), []string{"object_name", "record_id", "erased_at"}, 2, rows))
 }
 
 // Erased returns the Ids that must never be stored or sent again, by object.
@@ -121,4 +115,12 @@ func (w *Warehouse) Erased(ctx context.Context) (map[string]map[string]bool, err
 		return nil
 	}, &object, &id)
 	return erased, err
+}
+
+// KnownFields returns the name and Salesforce type of every field that sf_meta_fields has ever listed for an object.
+func (w *Warehouse) KnownFields(ctx context.Context, object string) (fields []schema.Field, err error) {
+	var f schema.Field
+	err = w.Query(ctx, w.Driver.DB(), fmt.Sprintf("select field_name, salesforce_type from %s where object_name = %s order by field_name", w.Table(metaTable), w.Dialect.Literal(object)),
+		func() error { fields = append(fields, f); return nil }, &f.Name, &f.SalesforceType)
+	return fields, err
 }

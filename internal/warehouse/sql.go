@@ -3,6 +3,7 @@ package warehouse
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -90,13 +91,17 @@ func valueLists(columns []string, rows [][]string) []string {
 	return lists
 }
 
-// upsert is a MERGE of the relation v into a table, aliased t, on the first keys of the columns.
-func upsert(table, v string, columns []string, keys int) string {
+// upserts returns the MERGEs of rows of literals into a table, on the first keys of the columns.
+func upserts(table string, columns []string, keys int, rows [][]string) []string {
 	same := func(column string) string { return "t." + column + " = v." + column }
-	return fmt.Sprintf("merge into %s as t using %s on %s when matched then update set %s when not matched then insert (%s) values (%s)",
-		table, v, strings.Join(each(columns[:keys], same), " and "), join(columns[keys:], assignment),
-		strings.Join(columns, ", "), join(columns, fromV))
+	return each(valueLists(columns, rows), func(v string) string {
+		return fmt.Sprintf("merge into %s as t using %s on %s when matched then update set %s when not matched then insert (%s) values (%s)",
+			table, v, strings.Join(each(columns[:keys], same), " and "), join(columns[keys:], assignment),
+			strings.Join(columns, ", "), join(columns, fromV))
+	})
 }
+
+func number(n int64) string { return strconv.FormatInt(n, 10) }
 
 func fromV(column string) string      { return "v." + column }
 func assignment(column string) string { return column + " = v." + column }

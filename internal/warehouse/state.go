@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -121,7 +120,6 @@ var stateColumns = []string{"org_id", "synced_at", "reconciled_at", "load_id", "
 
 // save writes the states that this run still leases and that nothing has moved since they were read, and counts them.
 func (w *Warehouse) save(ctx context.Context, on Executor, states []State) (int64, error) {
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	rows := make([][]string, len(states))
 	for i, s := range states {
 		fingerprint := "null::varchar" // large, and seldom changed
@@ -153,4 +151,12 @@ func (w *Warehouse) Adopt(ctx context.Context, orgID, checkpoint string) error {
 		"update %s set org_id = %s, checkpoint = %s, synced_at = null, reconciled_at = null where org_id <> %[2]s",
 		w.Table(stateTable), w.Dialect.Literal(orgID), w.Dialect.Literal(checkpoint)))
 	return err
+}
+
+// OtherOrgs returns the ids of the orgs, other than one, whose data the schema holds.
+func (w *Warehouse) OtherOrgs(ctx context.Context, orgID string) ([]string, error) {
+	if exists, err := w.Has(ctx, stateTable); !exists {
+		return nil, err
+	}
+	return w.texts(ctx, w.Driver.DB(), fmt.Sprintf("select distinct org_id from %s where org_id <> %s", w.Table(stateTable), w.Dialect.Literal(orgID)))
 }

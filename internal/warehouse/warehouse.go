@@ -167,14 +167,16 @@ func (w *Warehouse) alone(ctx context.Context, conn *sql.Conn, statements ...str
 }
 
 func (w *Warehouse) execAll(ctx context.Context, conn *sql.Conn, statements []string) error {
-	return w.Transact(ctx, conn, func(tx Executor) error {
-		for _, statement := range statements {
-			if _, err := w.Exec(ctx, tx, statement); err != nil {
-				return err
-			}
+	return w.Transact(ctx, conn, func(tx Executor) error { return w.execEach(ctx, tx, statements) })
+}
+
+func (w *Warehouse) execEach(ctx context.Context, on Executor, statements []string) error {
+	for _, statement := range statements {
+		if _, err := w.Exec(ctx, on, statement); err != nil {
+			return err
 		}
-		return nil
-	})
+	}
+	return nil
 }
 
 func (w *Warehouse) failure(ctx context.Context, err error) error {
