@@ -11,6 +11,18 @@ import (
 	"sf2dbt/internal/warehouse"
 )
 
+// sendCollections sends rows call by call. After an error, the rows that no call has answered for are misses too.
+func (s *sender) sendCollections(ctx context.Context, rows []row) (misses []miss, err error) {
+	for from := 0; from < len(rows); from += salesforce.MaxCollection {
+		more, err := s.sendCollection(ctx, misses, rows, from, min(from+salesforce.MaxCollection, len(rows)))
+		if err != nil {
+			return append(misses, allUnprocessed(len(rows), "the run ended before Salesforce answered")[from:]...), err
+		}
+		misses = more
+	}
+	return misses, nil
+}
+
 // sendCollection sends rows[from:to] in one call, and appends its misses.
 func (s *sender) sendCollection(ctx context.Context, misses []miss, rows []row, from, to int) ([]miss, error) {
 	reasons, err := s.call(ctx, rows[from:to])

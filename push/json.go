@@ -17,7 +17,7 @@ type object map[string]string
 func parseObject(text []byte) (object, error) {
 	var values map[string]jsontext.Value
 	if err := json.Unmarshal(text, &values); err != nil || values == nil {
-		return nil, fmt.Errorf("is not a JSON object with each key once: %.80s", text)
+		return nil, fmt.Errorf("is not a JSON object with each key once:\n%.80s", text)
 	}
 	cells := make(object, len(values))
 	for name, value := range values {

@@ -33,6 +33,8 @@ type binding struct {
 	parent  *schema.Object
 	kind    kind // of the field, or of the parent's key
 	numeric bool // the column holds numbers
+	// guard, if set, refuses a well-formed value that would do harm.
+	guard func(cell string) error
 }
 
 // A plan is a checked mapping. A row's cells are those of its bindings and, for an insert, then its key.
@@ -103,6 +105,7 @@ func (o *Options) plan(ctx context.Context, columns []warehouse.Column) (*plan, 
 			pl.found.add("%s is mapped twice, from %s and %s; keep one", b.field.Name, p.cells[at].column.Name, m.Column)
 		} else if hasField && hasColumn {
 			pl.checkAccess(b)
+			b.guard = guardOf(s.Action, object, b.field)
 			p.cells = append(p.cells, b)
 		}
 	}

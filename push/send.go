@@ -1,6 +1,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -144,7 +145,7 @@ func (p *plan) groups(rows []row) []group {
 func (s *sender) sendGroup(ctx context.Context, g group) error {
 	for retries := 0; ; retries++ {
 		batch, misses, err := s.transmit(ctx, g)
-		if err != nil {
+		if err != nil && misses == nil {
 			s.result.Unprocessed += int64(len(g.rows))
 			return err
 		}
@@ -168,7 +169,7 @@ func (s *sender) sendGroup(ctx context.Context, g group) error {
 			forget = append(forget, one.Number)
 		}
 		s.result.Succeeded += int64(len(g.rows) - len(forget))
-		if err = s.pusher.Conclude(ctx, batch, forget, rejections); err == nil && locked != nil {
+		if err = cmp.Or(err, s.pusher.Conclude(s.last, batch, forget, rejections)); err == nil && locked != nil {
 			err = s.Client.Pause(ctx, retries)
 		}
 		if err != nil || locked == nil {
@@ -180,6 +181,7 @@ func (s *sender) sendGroup(ctx context.Context, g group) error {
 }
 
 // transmit begins a batch and has Salesforce act on it. The misses are in the order of the rows.
+// An error that comes with misses leaves no other row in doubt.
 func (s *sender) transmit(ctx context.Context, g group) (warehouse.OpenBatch, []miss, error) {
 	bulkOnly := s.Settings.Action == insert || s.Settings.Action == hardDelete
 	if bulkOnly || !s.noBulk && !g.literalNull && s.changes.Changed >= bulkFrom && len(g.rows) > salesforce.MaxCollection {
@@ -194,15 +196,13 @@ func (s *sender) transmit(ctx context.Context, g group) (warehouse.OpenBatch, []
 			return warehouse.OpenBatch{}, nil, err
 		}
 		s.noBulk = true
+		s.Note("%s: the Bulk API refuses, so the rest goes %d rows to an API call (%v)", s.Settings.Name, salesforce.MaxCollection, err)
 	}
 	batch, err := s.begin(ctx, g, ticket{})
 	if err != nil {
 		return batch, nil, err
 	}
-	var misses []miss
-	for from := 0; from < len(g.rows) && err == nil; from += salesforce.MaxCollection {
-		misses, err = s.sendCollection(ctx, misses, g.rows, from, min(from+salesforce.MaxCollection, len(g.rows)))
-	}
+	misses, err := s.sendCollections(ctx, g.rows)
 	return batch, misses, err
 }
 
@@ -212,43 +212,4 @@ func (s *sender) begin(ctx context.Context, g group, t ticket) (warehouse.OpenBa
 		numbers[i] = one.Number
 	}
 	return s.changes.Begin(ctx, s.OrgID, t.String(), numbers, g.gapless)
-}
-
-func (s *sender) rejection(one row, reason string) warehouse.Rejection {
-	r := warehouse.Rejection{Key: one.Cells[s.plan.key], Reason: strings.TrimRight(strings.TrimSuffix(reason, " --"), ":- ")}
-	for i, cell := range one.Cells {
-		if i != s.plan.key && cell != r.Key && !strings.HasPrefix(reason, "INVALID_VALUE:") {
-			r.Reason = withoutValue(r.Reason, cell)
-		}
-	}
-	if len(s.result.Reasons) < examples {
-		s.result.Reasons = append(s.result.Reasons, r.Key+": "+r.Reason)
-	}
-	return r
-}
-
-// withoutValue blanks a value that a reason quotes, whole or cut short, since erase does not reach sf_push_errors.
-func withoutValue(reason, value string) string {
-	const enough = 16 // bytes by which a value is known
-	value = strings.TrimSpace(value)
-	var out strings.Builder
-	for value != "" {
-		before, after, found := strings.Cut(reason, " "+value[:min(len(value), enough)])
-		if !found {
-			break
-		}
-		length := min(len(value), enough)
-		for length < len(value) && after != "" && after[0] == value[length] {
-			length, after = length+1, after[1:]
-		}
-		// A short value counts only where Salesforce puts values, or it would blank the words of a message.
-		whole := after == "" || strings.ContainsAny(after[:1], " :;,.)")
-		if out.WriteString(before + " "); length >= enough || whole && (length > 3 || strings.HasSuffix(before, ":") || strings.HasSuffix(before, "=")) {
-			out.WriteString("[value]")
-		} else {
-			out.WriteString(value[:length])
-		}
-		reason = after
-	}
-	return strings.ToValidUTF8(out.String()+reason, "")
 }

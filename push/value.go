@@ -74,6 +74,9 @@ func (p *plan) spell(cells []string) (unfit int, why error) {
 		if text == bulkNull && i < p.sent && p.settings.Action == insert {
 			err = errNoEscape
 		}
+		if err == nil && text != "" && b.guard != nil {
+			err = b.guard(text)
+		}
 		if err == nil {
 			cells[i] = text
 		} else if why == nil {

@@ -167,3 +167,29 @@ func TestAValueThatSalesforceCannotReadRejectsItsRowAlone(t *testing.T) {
 	f.push(0, counts{Succeeded: 2, Rejected: 2})
 	f.leads("a,1;b,;c,;d,4", "Name", "Count__c")
 }
+
+func TestADeleteSparesRecordsOfOtherObjects(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, dialect.DuckDB)
+	account := f.Org.Insert("Account", fakeorg.Row{"Name": "kept"})
+	f.values("id", literals(f.lead("a")), literals(account))
+	f.define("gone", "fields: auto, max_rows: 2, action: delete")
+	f.push(3, counts{Succeeded: 1, Rejected: 1}).Says(account, "is not an Id of Lead")
+	if f.leads("", "Name"); f.Org.Row("Account", account)["IsDeleted"] == "true" {
+		t.Fatal("a push to Lead deleted an Account")
+	}
+}
+
+func TestAMaskNeverReplacesAnEncryptedValue(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, dialect.DuckDB)
+	f.Org.AddField("Lead", fakeorg.Field{Name: "Card__c", Type: "encryptedstring"})
+	var rows []string
+	for _, card := range []string{"****-****-****-1234", "XXX-XX-1234", "********", "4111 1111", "X1234"} {
+		rows = append(rows, literals(f.Org.Insert("Lead", fakeorg.Row{"Card__c": "real"}), card))
+	}
+	f.values("id, card_c", rows...)
+	f.define("cards", "fields: auto")
+	f.push(3, counts{Succeeded: 2, Rejected: 3}).Says("mask")
+	f.leads("4111 1111;X1234;real;real;real", "Card__c")
+}
