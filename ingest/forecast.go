@@ -50,25 +50,6 @@ func DryRun(ctx context.Context, o Options, objects []Object) ([]Forecast, error
 	return forecasts, err
 }
 
-// inspect calls work with each object's syncer, side by side, holding no lease.
-func inspect(ctx context.Context, o Options, objects []Object, work func(i int, s *syncer, err error)) error {
-	states, err := o.Warehouse.States(ctx, names(objects))
-	if err != nil {
-		return err
-	}
-	syncers, today, err := newSyncers(ctx, o, objects)
-	if err != nil {
-		return err
-	}
-	sideBySide(objects, func(i int, object Object) {
-		s := syncers[i]
-		s.folder = warehouse.ScratchFolder
-		defer s.vacate()
-		work(i, s, s.open(ctx, object, states[object.Schema.Name], today))
-	})
-	return nil
-}
-
 func (s *syncer) forecast(ctx context.Context, next step) (ForecastStep, error) {
 	f := ForecastStep{Step: next.String(), Fields: next.fields, API: "rest"}
 	var queries []query
@@ -117,14 +98,50 @@ func (s *syncer) cursorAfterResume(cursor time.Time) time.Time {
 	return cursor
 }
 
-// Method says in a few words how an object is kept in step.
-func Method(o *schema.Object) string {
-	t := baseTarget(o)
-	switch {
-	case t.stamp == "":
-		return "read whole"
-	case t.logged:
-		return "by " + t.stamp + " and delete log"
+// forecastFiles counts the stored records that lack their file, and the records that the org has gained or changed since.
+func (s *syncer) forecastFiles(ctx context.Context) (ForecastStep, error) {
+	f := ForecastStep{Step: filesStep, API: "rest"}
+	q := s.all()
+	if s.target.shape[schema.DeletedField] != "" {
+		q = q.and(schema.DeletedField + " = false")
 	}
-	return "by " + t.stamp
+	byStamp := s.target.stamp != "" && !s.Changes.IsZero()
+	if byStamp {
+		q = q.and(s.target.stamp + " > " + salesforce.DateTime(s.Changes))
+	}
+	page, err := s.client.Query(ctx, q.selecting("count()"))
+	if err != nil && !salesforce.NeedsFilter(err) && !salesforce.IsTimeout(err) {
+		return f, err
+	}
+	var known, lacking int64
+	if s.Rows > 0 {
+		if lacking, err = s.countLacking(ctx); err == nil && !byStamp {
+			known, err = s.warehouse.CountLive(ctx, s.target.name)
+		}
+		if err != nil {
+			return f, err
+		}
+	}
+	for _, blob := range s.target.blobs {
+		f.Fields = append(f.Fields, blob.Field)
+	}
+	f.Rows = lacking + max(int64(page.Total)-known, 0)*int64(len(s.target.blobs))
+	f.APICalls = f.Rows
+	return f, nil
+}
+
+func (s *syncer) countLacking(ctx context.Context) (total int64, err error) {
+	folder := s.warehouse.FileFolder(s.target.name)
+	_, after, audit, err := s.fileMark(ctx, folder)
+	if audit {
+		var lost []warehouse.Download
+		lost, err = folder.Lost(ctx)
+		total = int64(len(lost))
+	}
+	for i := 0; i < len(s.target.blobs) && err == nil; i++ {
+		var n int64
+		n, err = s.warehouse.CountWantedFiles(ctx, s.target.name, s.target.blobs[i], after)
+		total += n
+	}
+	return total, err
 }

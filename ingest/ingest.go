@@ -7,7 +7,6 @@ package ingest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -58,22 +57,6 @@ type Result struct {
 	Err                    error
 }
 
-// CheckOrg refuses a schema that holds another org's data, unless confirmed is the id of the org now signed in to.
-// With adopt, a confirmed org takes the schema over, and every object is then read again.
-func CheckOrg(ctx context.Context, w *warehouse.Warehouse, orgID, confirmed string, adopt bool) error {
-	others, err := w.OtherOrgs(ctx, orgID)
-	switch {
-	case err != nil || len(others) == 0:
-		return err
-	case !salesforce.SameID(confirmed, orgID):
-		return fmt.Errorf("the schema %s holds data of the org %s, and this sign-in reaches the org %s\n"+
-			"Give each org its own schema. To replace the data, as after a sandbox refresh: sf2dbt ingest --confirm-org %[3]s", w.Place.Schema, others[0], orgID)
-	case !adopt:
-		return nil
-	}
-	return w.Adopt(ctx, orgID, encode(checkpoint{Reload: true, Adopted: true}))
-}
-
 // Run lands the objects, whose tables must be prepared. Its error is one of the whole run; each result has its own.
 func Run(ctx context.Context, o Options, objects []Object) ([]Result, error) {
 	keeper := newKeeper(o.Warehouse, names(objects))
@@ -105,6 +88,25 @@ func Run(ctx context.Context, o Options, objects []Object) ([]Result, error) {
 		results[i] = s.result(ctx, object, err)
 	})
 	return results, keeper.finish(ctx)
+}
+
+// inspect calls work with each object's syncer, side by side, holding no lease.
+func inspect(ctx context.Context, o Options, objects []Object, work func(i int, s *syncer, err error)) error {
+	states, err := o.Warehouse.States(ctx, names(objects))
+	if err != nil {
+		return err
+	}
+	syncers, today, err := newSyncers(ctx, o, objects)
+	if err != nil {
+		return err
+	}
+	sideBySide(objects, func(i int, object Object) {
+		s := syncers[i]
+		s.folder = warehouse.ScratchFolder
+		defer s.vacate()
+		work(i, s, s.open(ctx, object, states[object.Schema.Name], today))
+	})
+	return nil
 }
 
 func names(objects []Object) []string {

@@ -144,3 +144,15 @@ func (t *target) signature() string {
 	}
 	return shortHash(parts...)
 }
+
+// Method says in a few words how an object is kept in step.
+func Method(o *schema.Object) string {
+	t := baseTarget(o)
+	switch {
+	case t.stamp == "":
+		return "read whole"
+	case t.logged:
+		return "by " + t.stamp + " and delete log"
+	}
+	return "by " + t.stamp
+}
