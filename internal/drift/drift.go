@@ -39,7 +39,7 @@ func New(source *config.Source, changes []schema.Change, project *manifest.Manif
 		settings, _ := source.Settings(change.Object)
 		item := Item{Change: applySettings(change, settings), Model: "stg_" + source.Name + "_" + change.Table}
 		if project != nil && affectsUsers(item.Change) {
-			item.Downstream = index.users(item.Model, item.Column)
+			item.Downstream = index.users(item.Model, settings.History, item.Column)
 		}
 		report.Changes[i] = item
 	}
@@ -82,10 +82,14 @@ type usage struct {
 	words   map[string]map[string]bool
 }
 
-func (u usage) users(model, column string) []string {
+func (u usage) users(model string, history bool, column string) []string {
 	below, walked := u.below[model]
 	if !walked {
-		below = slices.DeleteFunc(u.project.Downstream(model), func(m *manifest.Model) bool {
+		below = u.project.Downstream(model)
+		if history { // that model reads the raw table, so it is not below the staging model
+			below = append(below, u.project.Downstream(u.historyOf(model))...)
+		}
+		below = slices.DeleteFunc(below, func(m *manifest.Model) bool {
 			first, _, _ := strings.Cut(m.RawCode, "\n")
 			return strings.Contains(first, generatedMark)
 		})
@@ -97,7 +101,16 @@ func (u usage) users(model, column string) []string {
 			names = append(names, m.Name)
 		}
 	}
+	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// historyOf names a model's history, which has a second underscore where an object such as OpportunityHistory has the plain name.
+func (u usage) historyOf(model string) string {
+	if _, err := u.project.Model(model + "__history"); err == nil {
+		return model + "__history"
+	}
+	return model + "_history"
 }
 
 func (u usage) mentions(m *manifest.Model, column string) bool {
