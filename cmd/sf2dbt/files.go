@@ -24,9 +24,16 @@ func fileTables(source *config.Source) []warehouse.Definition {
 func (a *app) showDownloads() {
 	for _, o := range a.summary.Objects {
 		if o.Files > 0 {
-			a.say("%s: %s downloaded, %s.\n", qualified(o.Org, o.Object), counted(o.Files, "file"), fmt.Sprintf("% .1f", decor.SizeB1000(o.Bytes)))
+			a.say("%s: %s downloaded, %s.\n", qualified(o.Org, o.Object), counted(o.Files, "file"), size(o.Bytes))
 		}
 	}
+}
+
+func size(bytes int64) string {
+	if bytes < 1000 {
+		return counted(bytes, "byte")
+	}
+	return fmt.Sprintf("% .1f", decor.SizeB1000(bytes))
 }
 
 // fileRemovals returns the removal of the records' files, if the schema has ever had files.

@@ -46,6 +46,9 @@ func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result)
 		for name, r := range results {
 			if r.Err != nil {
 				r.Error = describe.ExplainWhere(s.source, s.resolved.Object(name), r.Err).Error()
+				if r.Status == warehouse.Skipped {
+					r.Error += "\nIts model is empty. To remove the model, list " + name + " under exclude_objects"
+				}
 			}
 			settings, _ := s.source.Settings(name)
 			sum.Objects = append(sum.Objects, objectSummary{s.source.Org, r.Job, r.Downloads, settings.Required, r.Steps, r.SyncedAt, r.ReconciledAt})

@@ -85,6 +85,11 @@ func driveOrg(ts *testscript.TestScript, _ bool, args []string) {
 		org.SilentUpdate(args[0], org.IDs(args[0])[0], fakeorg.Row{args[1]: args[2]})
 	case "hide": // OBJECT
 		org.HideObject(args[0])
+	case "demand-filter": // OBJECT FIELD
+		org.ChangeObject(args[0], func(o *fakeorg.Object) { o.RequiredFilter = args[1:] })
+	case "add-attachment": // BODY
+		org.Define(fakeorg.FileObjects()...)
+		org.Insert("Attachment", fakeorg.Row{"Name": "note.txt", "Body": args[0]})
 	case "use-up-quota":
 		org.Configure(func(s *fakeorg.Settings) { s.DailyQuota, s.QuotaUsed = 1000, 999 })
 	case "ids": // OBJECT FILE: writes the first two Ids
