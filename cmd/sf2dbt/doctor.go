@@ -9,6 +9,7 @@ import (
 
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/doctor"
+	"sf2dbt/internal/snowflakeconfig"
 	"sf2dbt/internal/warehouse"
 )
 
@@ -25,7 +26,7 @@ It prints the GRANT or the Setup step that is missing, leaves nothing behind, an
 		var checks []doctor.Check
 		tally := map[doctor.Status]int{}
 		doctor.Run(ctx, doctor.Options{
-			Config: a.config, Sources: a.sources, Selector: a.selector, Connect: a.client,
+			Config: a.config, Sources: a.sources, Selector: a.selector, Connect: a.client, Target: a.dbtTarget(),
 			Open: func(ctx context.Context, source *config.Source) (*warehouse.Warehouse, error) {
 				return a.warehouse(ctx, source, readOnly)
 			},
@@ -48,4 +49,13 @@ It prints the GRANT or the Setup step that is missing, leaves nothing behind, an
 		a.say("\nNo check failed; %s.\n", counted(tally[doctor.Warning], "warning"))
 		return nil
 	})
+}
+
+// dbtTarget is nil where there is no profile to read, as on a worker that only ingests.
+func (a *app) dbtTarget() *doctor.Target {
+	target, err := snowflakeconfig.DefaultTarget(a.config.DBT.ProjectDir)
+	if err != nil {
+		return nil
+	}
+	return &doctor.Target{Name: target.Name, Type: target.Type, Path: config.Value{Raw: target.DuckDBFile()}}
 }

@@ -49,6 +49,8 @@ type Options struct {
 	Config   *config.Config
 	Sources  []config.Source
 	Selector config.Selector
+	// Target is where plain `dbt build` builds, if that is known.
+	Target *Target
 	// Connect returns an org's client, which need not have signed in.
 	Connect func(*config.Source) (*salesforce.Client, error)
 	// Open returns an org's schema. It must create nothing, and the caller closes its driver.
@@ -65,6 +67,7 @@ func Run(ctx context.Context, o Options) {
 		}
 	}}
 	lock := checkProject(r, o.Config)
+	checkTarget(r, o.Config, o.Target)
 	orgIDs := map[string]string{}
 	for i := range o.Sources {
 		source := &o.Sources[i]

@@ -28,6 +28,9 @@ var ignored = []string{"/keys/", "*.pem", "*.p8", "*.key", ".env", "*.duckdb", "
 type Options struct {
 	// Demo writes a config for the stand-in org.
 	Demo bool
+	// Snowflake takes the connection from the dbt profile. Otherwise the warehouse is the DuckDB file Path, or a new one.
+	Snowflake bool
+	Path      string
 }
 
 // Write starts a project in dir, and returns the files that it wrote or extended.

@@ -23,44 +23,49 @@ var profileKeys = map[string]string{
 	"host": "host", "port": "port", "protocol": "protocol",
 }
 
-// fromProfile reads a target of the dbt project's profile. The name "default" stands for the profile's own choice.
-func fromProfile(projectDir, target string, at config.Value) (connection, error) {
+// readTarget reads a target of the dbt project's profile. The name "default" stands for the profile's own choice.
+func readTarget(projectDir, target string, at config.Value) (Target, error) {
 	name, err := profileName(projectDir, at)
 	if err != nil {
-		return nil, err
+		return Target{}, err
 	}
 	path, err := findProfiles(projectDir, at)
 	if err != nil {
-		return nil, err
+		return Target{}, err
 	}
 	profiles, err := readYAML(path, at)
 	if err != nil {
-		return nil, err
+		return Target{}, err
 	}
 	profile := mapping(profiles[name])
 	outputs := mapping(profile["outputs"])
 	if len(outputs) == 0 {
-		return nil, at.Errorf("needs the profile %s with its outputs, which %s does not have\nAdd it, or set DBT_PROFILES_DIR to the folder that has it", name, path)
+		return Target{}, at.Errorf("needs the profile %s with its outputs, which %s does not have\nAdd it, or set DBT_PROFILES_DIR to the folder that has it", name, path)
 	}
 	if _, exists := outputs[target]; !exists && target == "default" {
 		if target, err = jinjaSetting(profile["target"], "target", path, "").expand(); err != nil {
-			return nil, err
+			return Target{}, err
 		}
 	}
 	output := mapping(outputs[target])
 	if len(output) == 0 {
-		return nil, at.Errorf("is %q, which the profile %s in %s does not have\nUse one of: %s", target, name, path, strings.Join(slices.Sorted(maps.Keys(outputs)), ", "))
+		return Target{}, at.Errorf("is %q, which the profile %s in %s does not have\nUse one of: %s", target, name, path, strings.Join(slices.Sorted(maps.Keys(outputs)), ", "))
 	}
 	kind, err := jinjaSetting(output["type"], "type", path, "").expand()
+	return Target{Name: target, Type: kind, File: path, keys: output}, err
+}
+
+func fromProfile(projectDir, name string, at config.Value) (connection, error) {
+	target, err := readTarget(projectDir, name, at)
 	if err != nil {
 		return nil, err
 	}
-	if kind != "snowflake" {
-		return nil, at.Errorf("is %q, whose type in %s is %q\nName a target of type snowflake", target, path, kind)
+	if target.Type != "snowflake" {
+		return nil, at.Errorf("is %q, whose type in %s is %q\nName a target of type snowflake", target.Name, target.File, target.Type)
 	}
 	c := connection{}
 	for theirs, ours := range profileKeys {
-		if s := jinjaSetting(output[theirs], theirs, path, projectDir); s.IsSet() {
+		if s := jinjaSetting(target.keys[theirs], theirs, target.File, projectDir); s.IsSet() {
 			c[ours] = s
 		}
 	}
@@ -99,7 +104,7 @@ func findProfiles(projectDir string, at config.Value) (string, error) {
 			return path, nil
 		}
 	}
-	return "", at.Errorf("needs profiles.yml, which is not in %s\nSet DBT_PROFILES_DIR to its folder", strings.Join(dirs, " or "))
+	return "", at.Errorf("needs profiles.yml, which is not in %s\nSet DBT_PROFILES_DIR to its folder", strings.Join(slices.Compact(dirs), " or "))
 }
 
 func exists(path string) bool {
