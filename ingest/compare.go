@@ -3,9 +3,10 @@ package ingest
 import (
 	"context"
 	"maps"
+	"slices"
 	"strconv"
 
-	"sf2dbt/internal/record"
+	"sf2dbt/internal/schema"
 	"sf2dbt/internal/warehouse"
 )
 
@@ -93,31 +94,16 @@ func (s *syncer) mend(ctx context.Context, c *warehouse.Comparison, next step) e
 
 // patch stores, for each record whose stamp stands and whose compared fields have moved, its newest version with their new values.
 func (s *syncer) patch(ctx context.Context, c *warehouse.Comparison, next step) error {
-	patcher := record.NewPatcher(s.target.fields, next.fields)
-	file := s.warehouse.NewFile(s.folder)
-	defer func() { warehouse.Discard(file) }()
-	flush := func() error {
-		defer func() { warehouse.Discard(file); file = s.warehouse.NewFile(s.folder) }()
-		if file.Rows == 0 {
-			return nil
-		}
-		return s.commit(ctx, warehouse.Batch{Reason: next.reason, Files: []*warehouse.File{file}, Unseen: true}, func(next *progress) { next.Recent = nil })
-	}
-	var row warehouse.Row
-	err := c.Patches(ctx, func(id []byte, stored warehouse.Version, given []byte) (err error) {
-		row.ID, row.Deleted, row.Stamp = id, stored.Deleted, append(row.Stamp[:0], warehouse.StampText(stored.Stamp)...)
-		if row.JSON, err = patcher.Patch(row.JSON[:0], stored.JSON, given); err != nil {
-			return err
-		}
-		if err := file.Write(&row); err != nil || !s.warehouse.FillsBatch(file) {
-			return err
-		}
-		return flush()
-	})
-	if err != nil {
+	kept := s.target.names(func(f *schema.Field) bool { return !slices.Contains(next.fields, f.Name) })
+	var patches []*warehouse.Patch
+	err := s.write(ctx, nil, func() (err error) {
+		patches, err = c.Patches(ctx, kept)
 		return err
+	})
+	for ; err == nil && len(patches) > 0; patches = patches[1:] {
+		err = s.commit(ctx, warehouse.Batch{Reason: next.reason, Patch: patches[0]}, func(next *progress) { next.Recent = nil })
 	}
-	return flush()
+	return err
 }
 
 // readWhole makes the stored records those of one complete read, for an object that has no cursor.

@@ -13,10 +13,15 @@ func ParseRecord(structure string) string {
 	return "json_transform(record, " + structure + ") as fields"
 }
 
+// Element returns Snowflake's SQL for a field of a record, as a VARIANT.
+func Element(record, field string) string {
+	return record + `:"` + strings.ReplaceAll(field, `"`, `""`) + `"`
+}
+
 // Text returns SQL for a field's value as text. On DuckDB it needs ParseRecord in the query below.
 func (d Dialect) Text(field string) string {
 	if d == Snowflake {
-		return `record:"` + strings.ReplaceAll(field, `"`, `""`) + `"::varchar`
+		return Element("record", field) + "::varchar"
 	}
 	return "fields[" + d.Literal(field) + "]"
 }

@@ -68,7 +68,7 @@ func sample() (fields []schema.Field, bulk, rest []byte) {
 // workloads each handle sampleRows rows.
 func workloads(t testing.TB) map[string]func() {
 	fields, bulk, rest := sample()
-	c, p := NewConverter(fields, "Field_9__c"), NewPatcher(fields, []string{"Field_1__c"})
+	c, patch := NewConverter(fields, "Field_9__c"), NewPatcher(fieldNames(fields), []string{"Field_1__c"}).Func()
 	check := func(n int, err error) {
 		if n != sampleRows || err != nil {
 			t.Fatalf("got %d rows, %v", n, err)
@@ -80,15 +80,13 @@ func workloads(t testing.TB) map[string]func() {
 		return nil
 	}))
 	ignore := func(*Row) error { return nil }
-	var patched []byte
 	partial := []byte(`{"Field_1__c":"new"}`)
 	return map[string]func(){
 		"CSV":  func() { check(c.CSV(bytes.NewReader(bulk), ignore)) },
 		"JSON": func() { check(c.JSON(rest, ignore)) },
 		"Patch": func() {
 			for _, old := range stored {
-				var err error
-				patched, err = p.Patch(patched[:0], old, partial)
+				_, err := patch(old, partial)
 				check(sampleRows, err)
 			}
 		},

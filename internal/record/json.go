@@ -9,8 +9,9 @@ func (c *Converter) JSON(records []byte, emit func(*Row) error) (int, error) {
 	s := scanner{data: records}
 	rows := 0
 	for more := s.enter('[', ']'); more; more = s.more(']') {
-		c.clearCells()
-		if err := c.readRecord(&s, nil); err != nil {
+		clear(c.cells)
+		c.decoded = c.decoded[:0]
+		if err := c.readRecord(&s); err != nil {
 			return rows, fmt.Errorf("record %d: %w", rows+1, err)
 		}
 		if err := emit(c.finishRow()); err != nil {
@@ -21,22 +22,17 @@ func (c *Converter) JSON(records []byte, emit func(*Row) error) (int, error) {
 	return rows, s.finish()
 }
 
-func (c *Converter) clearCells() {
-	clear(c.cells)
-	c.decoded = c.decoded[:0]
-}
-
-// readRecord reads one object into the cells: the columns that wanted marks, or all when it is nil.
-func (c *Converter) readRecord(s *scanner, wanted []bool) error {
+// readRecord reads one object into the cells.
+func (c *Converter) readRecord(s *scanner) error {
 	start := s.pos
-	if c.readObject(s, 0, wanted); s.err == nil && s.pos-start > MaxSize {
+	if c.readObject(s, 0); s.err == nil && s.pos-start > MaxSize {
 		return errTooLarge
 	}
 	return s.err
 }
 
 // readObject reads an object whose names continue the first prefix bytes of c.path.
-func (c *Converter) readObject(s *scanner, prefix int, wanted []bool) {
+func (c *Converter) readObject(s *scanner, prefix int) {
 	expected := 0
 	for more := s.enter('{', '}'); more; more = s.more('}') {
 		name := s.text(s.key(), &c.decoded)
@@ -44,17 +40,17 @@ func (c *Converter) readObject(s *scanner, prefix int, wanted []bool) {
 			c.path = append(c.path[:prefix], name...)
 			name = c.path
 		}
-		// Stored records come in column order, which saves hashing each name.
+		// Trying the next column first saves hashing most names.
 		i := expected
 		if i >= len(c.columns) || c.columns[i].name != string(name) {
 			i = c.find(name)
 		}
 		if i == parent && s.peek() == '{' {
 			c.path = append(append(c.path[:0], name...), '.')
-			c.readObject(s, len(c.path), wanted)
+			c.readObject(s, len(c.path))
 			continue
 		}
-		if value := s.value(); i >= 0 && (wanted == nil || wanted[i]) {
+		if value := s.value(); i >= 0 {
 			c.cells[i] = s.text(value, &c.decoded)
 		}
 		expected = max(i+1, 0)

@@ -4,68 +4,72 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-
-	"sf2dbt/internal/schema"
 )
 
-// A Patcher makes complete records from stored ones and fresh values of some fields. It is for one goroutine.
+// A Patcher makes complete records from stored ones and fresh values of some fields, all of them canonical.
 type Patcher struct {
-	converter     *Converter
-	kept, patched []bool // by column
+	keys  []string // in quotes, in the order of a record
+	index map[string]int
+	fresh []bool
 }
 
-// NewPatcher returns a patcher for records of all the fields, of which those named in patched are replaced.
-func NewPatcher(all []schema.Field, patched []string) *Patcher {
-	c := NewConverter(all, "")
-	p := &Patcher{converter: c, kept: slices.Repeat([]bool{true}, len(c.columns)), patched: make([]bool, len(c.columns))}
-	for _, name := range patched {
-		if i := c.find([]byte(name)); i >= 0 {
-			p.kept[i], p.patched[i] = false, true
-		}
+// NewPatcher returns a patcher whose records have the kept fields of a stored record, the fresh fields of a partial one, and no others.
+func NewPatcher(kept, fresh []string) *Patcher {
+	p := &Patcher{index: map[string]int{}}
+	for i, name := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(kept, fresh)))) {
+		key := string(appendString(nil, []byte(name)))
+		p.keys, p.fresh, p.index[key] = append(p.keys, key), append(p.fresh, slices.Contains(fresh, name)), i
 	}
 	return p
 }
 
-// Patch appends to dst the canonical record that has partial's values for the patched fields and old's for the rest.
-// A warehouse may have respelled old: its key order, white space, escapes and number forms do not matter.
-// dst must not overlap either.
-func (p *Patcher) Patch(dst, old, partial []byte) ([]byte, error) {
-	p.converter.clearCells()
-	if err := p.read(old, p.kept); err != nil {
-		return dst, fmt.Errorf("read a stored record: %w", err)
+// Func returns a function that patches, for one goroutine. Its result is valid until its next call.
+func (p *Patcher) Func() func(stored, partial []byte) ([]byte, error) {
+	members := make([][]byte, len(p.keys))
+	var record []byte
+	return func(stored, partial []byte) ([]byte, error) {
+		clear(members)
+		if err := p.take(members, stored, false); err != nil {
+			return nil, fmt.Errorf("read a stored record: %w", err)
+		}
+		if err := p.take(members, partial, true); err != nil {
+			return nil, fmt.Errorf("read a record's new values: %w", err)
+		}
+		record = append(record[:0], '{')
+		for _, member := range members {
+			if member != nil {
+				record = append(append(record, member...), ',')
+			}
+		}
+		return closeObject(record), nil
 	}
-	if err := p.read(partial, p.patched); err != nil {
-		return dst, fmt.Errorf("read a record's new values: %w", err)
-	}
-	return p.converter.appendRecord(dst), nil
 }
 
-func (p *Patcher) read(record []byte, wanted []bool) error {
-	s := scanner{data: record}
-	if err := p.converter.readRecord(&s, wanted); err != nil {
-		return err
-	}
-	return s.finish()
+// take fills members with a record's fresh fields, or with its kept ones.
+func (p *Patcher) take(members [][]byte, record []byte, fresh bool) error {
+	i := -1
+	return eachMember(record, func(key, member []byte) {
+		// The next key in order is the likeliest, which saves hashing it.
+		known := true
+		if i++; i >= len(p.keys) || p.keys[i] != string(key) {
+			i, known = p.index[string(key)]
+		}
+		if known && p.fresh[i] == fresh {
+			members[i] = member
+		}
+	})
 }
 
-// Values returns a record's values as text, by field. Numbers are plain decimals, however a warehouse spelled them.
-func Values(record []byte) (map[string]string, error) {
-	values := map[string]string{}
-	var scratch []byte
+// eachMember calls visit with each key of a record, in quotes, and with the key and its value as they are written.
+func eachMember(record []byte, visit func(key, member []byte)) error {
 	s := scanner{data: record}
 	for more := s.enter('{', '}'); more; more = s.more('}') {
-		name, value := string(s.text(s.key(), &scratch)), s.value()
-		var d decimal
-		if d.parse(value) && d.expandable() {
-			values[name] = string(d.appendTo(nil))
-		} else if text := s.text(value, &scratch); len(text) > 0 {
-			values[name] = string(text)
-		}
+		start := s.pos
+		key := s.key()
+		s.value()
+		visit(key, record[start:s.pos])
 	}
-	if err := s.finish(); err != nil {
-		return nil, fmt.Errorf("read a record: %w", err)
-	}
-	return values, nil
+	return s.finish()
 }
 
 // Join returns the canonical record with the fields of all the parts, which must be canonical.
@@ -75,14 +79,8 @@ func Join(parts ...[]byte) ([]byte, error) {
 	var members []member
 	size := len("{}")
 	for _, part := range parts {
-		s := scanner{data: part}
-		for more := s.enter('{', '}'); more; more = s.more('}') {
-			start := s.pos
-			key := s.key()
-			s.value()
-			members = append(members, member{key[1 : len(key)-1], part[start:s.pos]})
-		}
-		if err := s.finish(); err != nil {
+		err := eachMember(part, func(key, text []byte) { members = append(members, member{key[1 : len(key)-1], text}) })
+		if err != nil {
 			return nil, fmt.Errorf("join the parts of a record: %w", err)
 		}
 		size += len(part)

@@ -65,17 +65,22 @@ func TestBulkAndRESTGiveTheSameBytes(t *testing.T) {
 	})
 }
 
-// checkCanonical checks that a record is valid JSON on one line, and that storing and patching it changes nothing.
+// checkCanonical checks that a record is valid JSON on one line, and that patching it with itself changes nothing.
 func checkCanonical(t rapid.TB, fields []schema.Field, record string) {
 	if !json.Valid([]byte(record)) || !utf8.ValidString(record) || strings.ContainsAny(record, "\r\n\x00") {
 		t.Fatalf("not canonical: %q", record)
 	}
-	var members map[string]json.RawMessage
-	_ = json.Unmarshal([]byte(record), &members)
-	stored, _ := json.MarshalIndent(members, "", " ")
-	if again, err := NewPatcher(fields, nil).Patch(nil, stored, []byte("{}")); err != nil || string(again) != record {
+	names := fieldNames(fields)
+	if again, err := NewPatcher(names[:len(names)/2], names[len(names)/2:]).Func()([]byte(record), []byte(record)); err != nil || string(again) != record {
 		t.Fatalf("%s became %s, %v", record, again, err)
 	}
+}
+
+func fieldNames(fields []schema.Field) (names []string) {
+	for _, f := range fields {
+		names = append(names, f.Name)
+	}
+	return names
 }
 
 func TestValuesAreExact(t *testing.T) {

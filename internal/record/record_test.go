@@ -194,12 +194,12 @@ func TestRowAndOverflows(t *testing.T) {
 }
 
 func TestPatchValuesAndJoin(t *testing.T) {
-	p := NewPatcher(append(textFields("Id", "Cleared", "New", "Account.Name"), field("N", schema.Number)), []string{"cleared", "New"})
-	old := []byte("{\n  \"N\": 1.500000000000000e+02,\n  \"Gone\": 1, \"Id\": \"a\", \"Cleared\": \"x\", \"Account.Name\": \"Pe\\u00f1a\\/\"\n}")
-	got, err := p.Patch([]byte("> "), old, []byte(`{"Id":"other","New":"n"}`))
-	if want := `> {"Account.Name":"Peña/","Id":"a","N":150,"New":"n"}`; err != nil || string(got) != want {
+	patch := NewPatcher([]string{"Id", "N", "Account.Name", "Account"}, []string{"Cleared", "New", "B"}).Func()
+	got, err := patch([]byte(`{"Account":"x","Account.Name":"a\",\"N\":1","Cleared":"x","Gone":1,"Id":"a","N":0.00000001}`), []byte(`{"B":true,"Id":"other","New":"n"}`))
+	if want := `{"Account":"x","Account.Name":"a\",\"N\":1","B":true,"Id":"a","N":0.00000001,"New":"n"}`; err != nil || string(got) != want {
 		t.Errorf("Patch: got %s, %v", got, err)
 	}
+	old := []byte("{\n  \"N\": 1.500000000000000e+02,\n  \"Gone\": 1, \"Id\": \"a\", \"Cleared\": \"x\", \"Account.Name\": \"Pe\\u00f1a\\/\"\n}")
 	values, err := Values(old)
 	if want := "map[Account.Name:Peña/ Cleared:x Gone:1 Id:a N:150]"; err != nil || fmt.Sprint(values) != want {
 		t.Errorf("Values: got %v, %v", values, err)
@@ -208,7 +208,7 @@ func TestPatchValuesAndJoin(t *testing.T) {
 	if want := `{"A":1,"A.b":"x,\"","Id":"a","Z":true}`; err != nil || string(got) != want {
 		t.Errorf("Join: got %s, %v", got, err)
 	}
-	_, patchErr := p.Patch(nil, old[:20], []byte("{}"))
+	_, patchErr := patch(old[:20], []byte("{}"))
 	_, valuesErr := Values(old[:20])
 	_, joinErr := Join(old[:20])
 	if patchErr == nil || valuesErr == nil || joinErr == nil {

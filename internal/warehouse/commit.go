@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// A Batch is what one commit stores: Files, Tombstones or a Snapshot. It holds no Id twice.
+// A Batch is what one commit stores: Files, Tombstones, a Snapshot or a Patch. It holds no Id twice.
 type Batch struct {
 	Reason string
 	// Files hold complete records. One that equals its newest stored version is dropped.
@@ -19,6 +19,7 @@ type Batch struct {
 	Tombstones []string
 	// Snapshot holds complete records; those that it found missing or different are stored.
 	Snapshot *Comparison
+	Patch    *Patch
 }
 
 // Commit stores the batch's rows and the state together or not at all, and returns how many rows it stored.
@@ -28,8 +29,11 @@ func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64
 	files := filled(b.Files)
 	var added extent
 	added.include(files)
+	var session *sql.Conn // of a Comparison
 	if b.Snapshot != nil {
-		added = b.Snapshot.extent
+		added, session = b.Snapshot.extent, b.Snapshot.conn
+	} else if b.Patch != nil {
+		added, session = b.Patch.extent, b.Patch.c.conn
 	}
 	// Most changes are stamped later than anything stored, so they equal no stored version.
 	b.Unseen = b.Unseen || !slices.ContainsFunc(files, func(f *File) bool { return string(f.oldest) <= s.newestStamp })
@@ -62,8 +66,8 @@ func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64
 			return nil
 		})
 	}
-	if b.Snapshot != nil {
-		err = commit(b.Snapshot.conn)
+	if session != nil {
+		err = commit(session)
 	} else {
 		err = w.WithConn(ctx, commit)
 	}
@@ -109,6 +113,9 @@ func (w *Warehouse) inserts(ctx context.Context, conn *sql.Conn, object string, 
 	if b.Snapshot != nil {
 		queries = append(queries, fmt.Sprintf("%s from %s as i where i._id in (select _id from %s where kind <> '%s')",
 			columns("i._deleted"), b.Snapshot.seen(), b.Snapshot.differences, Extra))
+	}
+	if b.Patch != nil {
+		queries = append(queries, columns("i._deleted")+" from "+b.Patch.versions()+" as i")
 	}
 	if files := filled(b.Files); len(files) > 0 && !b.Unseen {
 		incoming, err := w.Driver.Incoming(ctx, conn, w.Place, files, load)

@@ -52,7 +52,7 @@ func (w *Warehouse) Compare(ctx context.Context, object string, scope Scope) (*C
 	c := &Comparison{w: w, conn: conn, object: object, scope: scope,
 		given: w.Temporary("sf2dbt_given"), differences: w.Temporary("sf2dbt_differences")}
 	_, err = w.Exec(ctx, conn, "create or replace temporary table "+c.given+types(w.Dialect,
-		" (file_name varchar, row_number bigint, record $variant, _id varchar, _modstamp $timestamp, _deleted boolean, digest ")+
+		" (file_name varchar, row_number bigint, record $variant, _id varchar, _modstamp $timestamp, _deleted boolean, bytes bigint, digest ")+
 		w.Dialect.Pick("ubigint)", "bigint)"))
 	if err != nil {
 		_ = conn.Close()
@@ -83,6 +83,14 @@ func (c *Comparison) digest() string {
 	return c.w.Digest(c.w.Dialect.Pick("json_extract("+record+", ["+join(c.scope.Fields, jsonPath)+"])", join(c.scope.Fields, element)))
 }
 
+// bytes measures a record, where patches must be sized to fit in memory.
+func (c *Comparison) bytes() string {
+	if len(c.scope.Fields) == 0 {
+		return "0"
+	}
+	return c.w.Dialect.Pick("strlen(record::varchar)", "0")
+}
+
 // Add takes in files of what the org has.
 func (c *Comparison) Add(ctx context.Context, files []*File) error {
 	if files = filled(files); len(files) == 0 {
@@ -97,7 +105,7 @@ func (c *Comparison) Add(ctx context.Context, files []*File) error {
 	if c.scope.Keep {
 		columns += ", file_name, row_number, record"
 	}
-	_, err = c.w.Exec(ctx, c.conn, fmt.Sprintf("insert into %s (%s, digest) select %[2]s, %s from %s as i", c.given, columns, c.digest(), incoming))
+	_, err = c.w.Exec(ctx, c.conn, fmt.Sprintf("insert into %s (%s, digest, bytes) select %[2]s, %s, %s from %s as i", c.given, columns, c.digest(), c.bytes(), incoming))
 	return err
 }
 
@@ -106,7 +114,7 @@ func (c *Comparison) seen() string {
 	if !c.scope.Numbered {
 		return c.given
 	}
-	return fmt.Sprintf(`(select file_name, row_number, record, _modstamp, _deleted, digest,
+	return fmt.Sprintf(`(select file_name, row_number, record, _modstamp, _deleted, digest, bytes,
 case when ordinal = 1 then _id else _id || '-' || ordinal::varchar end as _id
 from (select *, row_number() over (partition by _id order by digest) as ordinal from %s) as numbered)`, c.given)
 }
@@ -114,18 +122,18 @@ from (select *, row_number() over (partition by _id order by digest) as ordinal 
 // Finish finds the differences and counts them by kind.
 func (c *Comparison) Finish(ctx context.Context) (map[Kind]int64, error) {
 	_, err := c.w.Exec(ctx, c.conn, fmt.Sprintf(`create or replace temporary table %s as
-select _id, _load_id, kind, row_number() over (partition by kind order by _load_id, _id) as n from (
-  select coalesce(g._id, s._id) as _id, s._load_id, case
+select _id, _load_id, bytes, kind, row_number() over (partition by kind order by _load_id, _id) as n from (
+  select coalesce(g._id, s._id) as _id, s._load_id, s.bytes + g.bytes as bytes, case
     when s._id is null then '%s'
     when g._id is null then case when not s._deleted then '%s' end
     when g._modstamp is distinct from s._modstamp or g._deleted <> s._deleted then '%s'
     when g.digest <> s.digest then '%s' end as kind
   from %s as g full outer join (
-    select _id, _load_id, _modstamp, _deleted, digest from (select _id, _load_id, _modstamp, _deleted, %s as digest from %s) as hashed
+    select * from (select _id, _load_id, _modstamp, _deleted, %s as digest, %s as bytes from %s) as hashed
     qualify row_number() over (partition by _id order by _load_id desc) = 1
   ) as s on g._id = s._id
 ) as classed where kind is not null`,
-		c.differences, Missing, Extra, Outdated, Drifted, c.seen(), c.digest(), c.w.Table(c.object)))
+		c.differences, Missing, Extra, Outdated, Drifted, c.seen(), c.digest(), c.bytes(), c.w.Table(c.object)))
 	if err != nil {
 		return nil, err
 	}
@@ -152,38 +160,4 @@ func (c *Comparison) IDs(ctx context.Context, kind Kind, each func(ids []string)
 
 func (c *Comparison) page(kind Kind, from, size int64) string {
 	return fmt.Sprintf("(select * from %s where kind = '%s' and n > %d and n <= %d)", c.differences, kind, from, from+size)
-}
-
-// Patches calls each with the stored version of every Drifted record and the fields that the org gave for it.
-// Both are valid only during the call.
-func (c *Comparison) Patches(ctx context.Context, each func(id []byte, stored Version, given []byte) error) error {
-	const pageBytes = 48 << 20 // the DuckDB driver holds a whole result in memory
-	for from, size := int64(0), int64(500); from < c.counts[Drifted]; {
-		var id, old, given sql.RawBytes
-		var stamp sql.NullTime
-		var deleted bool
-		var bytes int64
-		// Literal bounds let the warehouse pass over the rest of the raw table.
-		page := c.page(Drifted, from, size)
-		var firstLoad, lastLoad int64
-		var firstID, lastID string
-		err := c.w.Query(ctx, c.conn, "select min(_load_id), max(_load_id), min(_id), max(_id) from "+page+" as d", nil, &firstLoad, &lastLoad, &firstID, &lastID)
-		if err != nil {
-			return err
-		}
-		query := fmt.Sprintf(`select d._id, r._modstamp, r._deleted, %s, %s from %s as d
-inner join %s as r on r._id = d._id and r._load_id = d._load_id inner join %s as g on g._id = d._id
-where r._load_id between %d and %d and r._id between %s and %s and g._id between %[8]s and %[9]s`,
-			c.w.jsonText("r.record"), c.w.jsonText("g.record"), page, c.w.Table(c.object), c.given,
-			firstLoad, lastLoad, c.w.Dialect.Literal(firstID), c.w.Dialect.Literal(lastID))
-		err = c.w.Query(ctx, c.conn, query, func() error {
-			bytes += int64(len(old) + len(given))
-			return each(id, Version{Stamp: stamp.Time.UTC(), Deleted: deleted, JSON: old}, given)
-		}, &id, &stamp, &deleted, &old, &given)
-		if err != nil {
-			return err
-		}
-		from, size = from+size, max(1, size*pageBytes/max(bytes, 100*size))
-	}
-	return nil
 }

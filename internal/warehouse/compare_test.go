@@ -79,18 +79,26 @@ func compareNumbered(f *fixture) {
 	f.compare(scope, differences{warehouse.Extra: {"h-3"}}, twin, twin).Close(f.ctx)
 }
 
+// patches must store what a fresh load of the whole record would, however the batches fall.
 func patches(f *fixture) {
 	f.start()
-	f.load(2, live("a", 1, `{"Account.Name":"oldest"}`), live("b", 1, `{"Account.Name":"same"}`))
-	old := `{"Account.Name":"old","N":0.00000001,"Text":` + quoted(awkward) + `}`
-	f.load(1, gone("a", 2, old))
-	c := f.compare(warehouse.Scope{Fields: []string{"Account.Name"}, Keep: true}, differences{warehouse.Drifted: {"a"}},
-		gone("a", 2, `{"Account.Name":"new"}`), live("b", 1, `{"Account.Name":"same"}`))
-	defer c.Close(f.ctx)
-	var seen []any
-	must(f, c.Patches(f.ctx, func(id []byte, stored warehouse.Version, given []byte) error {
-		seen = append(seen, string(id), stored.Stamp, stored.Deleted, values(stored.JSON), values(given))
-		return nil
-	}))
-	f.equal("patches", seen, []any{"a", stamp(2), true, values([]byte(old)), map[string]any{"Account.Name": "new"}})
+	rest := `"N":0.00000001,"Text":` + quoted(awkward) + `}`
+	f.load(3, live("a", 1, `{"Account.Name":"oldest"}`), live("b", 1, `{"Account.Name":"same"}`), live("c", 1, `{"Account.Name":"cleared","N":1}`))
+	f.load(2, gone("a", 2, `{"Account.Name":"old","Excluded":1,`+rest), live("d", 1, `{"N":"1234567890123456.5"}`))
+	scope := warehouse.Scope{Fields: []string{"Account.Name", "New"}, Keep: true}
+	given := []rec{gone("a", 2, `{"Account.Name":"new"}`), live("b", 1, `{"Account.Name":"same"}`), live("c", 1, `{}`), live("d", 1, `{"New":true}`)}
+	c := f.compare(scope, differences{warehouse.Drifted: {"a", "c", "d"}}, given...)
+	f.w.Driver = smallBatches{f.w.Driver}
+	before := f.stored().Rows
+	for _, patch := range got(c.Patches(f.ctx, []string{"N", "Text"})) {
+		got(f.w.Commit(f.ctx, &f.state, warehouse.Batch{Reason: "backfill", Patch: patch}))
+	}
+	c.Close(f.ctx)
+	f.equal("rows added", f.stored().Rows-before, int64(3))
+	f.compare(warehouse.Scope{Complete: true}, differences{},
+		gone("a", 2, `{"Account.Name":"new",`+rest), given[1], live("c", 1, `{"N":1}`), live("d", 1, `{"N":"1234567890123456.5","New":true}`)).Close(f.ctx)
 }
+
+type smallBatches struct{ warehouse.Driver }
+
+func (smallBatches) BatchBytes(int64) int64 { return 100 }

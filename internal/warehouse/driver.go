@@ -76,6 +76,9 @@ type Driver interface {
 	// Incoming returns SQL for a relation of RawColumns that holds the files' rows, valid on conn until the next call.
 	// It may issue DDL, so it runs outside any transaction.
 	Incoming(ctx context.Context, conn *sql.Conn, place Place, files []*File, load Load) (string, error)
+	// Patched returns SQL, valid on conn, for the record that has the kept fields of stored and the fresh fields of given.
+	// No field is both.
+	Patched(conn *sql.Conn, stored, given string, kept, fresh []string) (string, error)
 }
 
 // An Executor is a pool, a connection or a transaction.

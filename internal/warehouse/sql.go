@@ -47,7 +47,7 @@ func (w *Warehouse) nullable(text string) string {
 
 // element reads one key of a record, as JSON.
 func (w *Warehouse) element(record, key string) string {
-	return w.Dialect.Pick("json_extract("+record+", "+jsonPath(key)+")", record+`:"`+key+`"`)
+	return w.Dialect.Pick("json_extract("+record+", "+jsonPath(key)+")", dialect.Element(record, key))
 }
 
 func jsonPath(key string) string { return dialect.DuckDB.Literal(`$."` + key + `"`) }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -40,7 +41,8 @@ type Driver struct {
 	groupRows int64
 	db        *sql.DB
 	database  string
-	folder    string // of the file
+	folder    string       // of the file
+	functions atomic.Int64 // registered so far
 }
 
 // Open opens or creates the file. It returns warehouse.ErrBusy if another process has it.

@@ -1,0 +1,23 @@
+package record
+
+import "fmt"
+
+// Values returns a record's values as text, by field. Numbers are plain decimals, however a warehouse spelled them.
+func Values(record []byte) (map[string]string, error) {
+	values := map[string]string{}
+	var scratch []byte
+	s := scanner{data: record}
+	for more := s.enter('{', '}'); more; more = s.more('}') {
+		name, value := string(s.text(s.key(), &scratch)), s.value()
+		var d decimal
+		if d.parse(value) && d.expandable() {
+			values[name] = string(d.appendTo(nil))
+		} else if text := s.text(value, &scratch); len(text) > 0 {
+			values[name] = string(text)
+		}
+	}
+	if err := s.finish(); err != nil {
+		return nil, fmt.Errorf("read a record: %w", err)
+	}
+	return values, nil
+}
