@@ -34,7 +34,7 @@ type Catalog struct {
 
 	unmatched map[string]error // by term of --select
 
-	describe func(ctx context.Context, name string) (*description, error) // nil when the org lacks the object
+	describe func(ctx context.Context, name string) (*answer, error) // nil when the org lacks the object
 	flights  singleflight.Group
 	cache    sync.Map
 }
@@ -69,6 +69,15 @@ func (c *Catalog) Lookup(ctx context.Context, name string) (*schema.Object, erro
 }
 
 func (c *Catalog) lookup(ctx context.Context, name string) (*description, error) {
+	a, err := c.answer(ctx, name)
+	if a == nil {
+		return nil, err
+	}
+	return a.shared()
+}
+
+// answer returns nil for an object that the org lacks.
+func (c *Catalog) answer(ctx context.Context, name string) (*answer, error) {
 	listing, shown := c.listing(name)
 	if !shown {
 		return nil, nil
@@ -76,7 +85,7 @@ func (c *Catalog) lookup(ctx context.Context, name string) (*description, error)
 	return c.describeOnce(ctx, listing.Name)
 }
 
-func (c *Catalog) describeOnce(ctx context.Context, name string) (*description, error) {
+func (c *Catalog) describeOnce(ctx context.Context, name string) (*answer, error) {
 	key := strings.ToLower(name)
 	d, err, _ := c.flights.Do(key, func() (any, error) {
 		if d, cached := c.cache.Load(key); cached {
@@ -91,7 +100,7 @@ func (c *Catalog) describeOnce(ctx context.Context, name string) (*description, 
 	if err != nil {
 		return nil, err
 	}
-	return d.(*description), nil
+	return d.(*answer), nil
 }
 
 func (c *Catalog) listing(name string) (Listing, bool) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,10 +12,9 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"sf2dbt/internal/config"
+	"sf2dbt/internal/textfile"
 )
 
 const saveRemedy = "Save each object with `sf sobject describe --sobject Account --json > Account.json`"
@@ -48,18 +46,18 @@ func FromDir(dir string, source *config.Source, sel config.Selector) (*Catalog, 
 		if c.addPrefixes(file.global); file.object == nil {
 			continue
 		}
-		key := strings.ToLower(file.object.Name)
+		key := strings.ToLower(file.listing.Name)
 		if other, twice := saved[key]; twice {
-			return nil, &config.Error{File: file.path, Message: fmt.Sprintf("%s describes %s too\nKeep one of the files", other.path, file.object.Name)}
+			return nil, &config.Error{File: file.path, Message: fmt.Sprintf("%s describes %s too\nKeep one of the files", other.path, file.listing.Name)}
 		}
 		saved[key] = file
-		listings = append(listings, file.object.listing)
+		listings = append(listings, file.listing)
 	}
 	if len(saved) == 0 {
 		return nil, &config.Error{File: dir, Message: "the folder holds no object's describe\n" + saveRemedy}
 	}
 	c.setGlobal(listings)
-	c.describe = func(_ context.Context, name string) (*description, error) {
+	c.describe = func(_ context.Context, name string) (*answer, error) {
 		return saved[strings.ToLower(name)].object, nil
 	}
 	if err := c.gather(context.Background(), nil); err != nil {
@@ -70,14 +68,15 @@ func FromDir(dir string, source *config.Source, sel config.Selector) (*Catalog, 
 
 // A savedFile holds an object's describe or a global one.
 type savedFile struct {
-	path   string
-	object *description
-	global []Listing
-	err    error
+	path    string
+	listing Listing
+	object  *answer
+	global  []Listing
+	err     error
 }
 
 func (f *savedFile) read() error {
-	body, err := readText(f.path, maxDescribeBytes)
+	body, err := textfile.Read(f.path, maxDescribeBytes)
 	if err != nil {
 		return err
 	}
@@ -89,31 +88,13 @@ func (f *savedFile) read() error {
 		return err
 	}
 	if f.global = r.Objects; f.global == nil {
-		f.object, err = r.description()
+		d, err := r.description()
+		if err != nil {
+			return err
+		}
+		f.listing, f.object = d.listing, newAnswer(body, d)
 	}
-	return err
-}
-
-// readText reads a file of at most limit bytes as UTF-8, or as its byte order mark says.
-func readText(path string, limit int64) (text []byte, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, file.Close()) }()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > limit {
-		return nil, fmt.Errorf("the file is larger than %d MB", limit>>20)
-	}
-	text = make([]byte, info.Size())
-	if _, err := io.ReadFull(file, text); err != nil {
-		return nil, err
-	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	return text, err
+	return nil
 }
 
 // inParallel calls do for each index, on as many goroutines as there are processors.

@@ -67,16 +67,19 @@ func Browse(ctx context.Context, client *salesforce.Client, source *config.Sourc
 
 func connect(client *salesforce.Client, source *config.Source, sel config.Selector) *Catalog {
 	c := newCatalog(source, sel)
-	c.describe = func(ctx context.Context, name string) (*description, error) {
+	c.describe = func(ctx context.Context, name string) (*answer, error) {
 		var d *description
 		body, err := client.Get(ctx, "sobjects/"+name+"/describe")
 		if err == nil {
 			d, err = parse(body)
 		}
-		if err != nil && !salesforce.IsCode(err, "NOT_FOUND", "INVALID_TYPE") {
-			return nil, fmt.Errorf("describe %s: %w", name, err)
+		switch {
+		case err == nil:
+			return newAnswer(body, d), nil
+		case salesforce.IsCode(err, "NOT_FOUND", "INVALID_TYPE"):
+			return nil, nil
 		}
-		return d, nil
+		return nil, fmt.Errorf("describe %s: %w", name, err)
 	}
 	return c
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -73,7 +74,10 @@ func resolveObjects(t tester, locked *schema.Source, opts ResolveOptions, object
 	t.Helper()
 	source := sourceOf(t, "objects: ['*']")
 	live := newCatalog(source, config.Selector{})
-	live.Objects = objects
+	for _, o := range objects {
+		o.Fields = slices.Clone(o.Fields)
+		live.Objects = append(live.Objects, o)
+	}
 	resolved, err := Resolve(locked, live, source, opts)
 	must(t, err)
 	return &resolved
@@ -108,9 +112,8 @@ func namesOf(objects []schema.Object) []string {
 // throughLock returns a source as the next run would read it.
 func throughLock(t tester, source schema.Source) *schema.Source {
 	t.Helper()
-	text, err := encodeLock([]schema.Source{source})
-	must(t, err)
-	sources, ok := decodeLines(text)
+	text := lockText(t, source)
+	sources, ok := decodeLines([]byte(text))
 	if !ok {
 		t.Fatalf("not read line by line:\n%s", text)
 	}

@@ -13,6 +13,7 @@ import (
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/schema"
+	"sf2dbt/internal/textfile"
 )
 
 // maxLockBytes holds about two million fields.
@@ -35,6 +36,9 @@ func ReadLock(path string) (*Lock, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Lock{}, nil
 	}
+	if tooLarge, ok := errors.AsType[textfile.TooLargeError](err); ok {
+		return nil, &config.Error{File: path, Message: tooLarge.Error() + "\nRestore the lock file from version control"}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the lock file %s: %w", path, err)
 	}
@@ -48,15 +52,12 @@ func ReadLock(path string) (*Lock, error) {
 		fault.File = path
 		return nil, fault
 	}
-	lock := &Lock{Exists: true}
-	for _, source := range sources {
-		lock.Set(source)
-	}
-	return lock, nil
+	slices.SortFunc(sources, compareSources)
+	return &Lock{Exists: true, Sources: sources}, nil
 }
 
 func readLockText(path string) ([]byte, error) {
-	text, err := readText(path, maxLockBytes)
+	text, err := textfile.Read(path, maxLockBytes)
 	if bytes.Contains(text, []byte("\r\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 	}
@@ -81,8 +82,10 @@ func (l *Lock) Source(name string) *schema.Source {
 func (l *Lock) Set(source schema.Source) {
 	others := slices.DeleteFunc(slices.Clone(l.Sources), func(s schema.Source) bool { return strings.EqualFold(s.Name, source.Name) })
 	l.Sources = append(others, source)
-	slices.SortFunc(l.Sources, func(a, b schema.Source) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(l.Sources, compareSources)
 }
+
+func compareSources(a, b schema.Source) int { return compareNames(a.Name, b.Name) }
 
 // Retain drops every source but those named.
 func (l *Lock) Retain(names []string) {
@@ -91,18 +94,32 @@ func (l *Lock) Retain(names []string) {
 
 // Write saves the lock in one step. A file that already says the same, with either line ending, is not touched.
 func (l *Lock) Write(path string) (changed bool, err error) {
-	text, err := encodeLock(l.Sources)
+	parts, err := encodeLock(l.Sources)
 	if err != nil {
 		return false, fmt.Errorf("write %s: %w", path, err)
 	}
-	if old, err := readLockText(path); err == nil && bytes.Equal(old, text) {
+	if old, err := readLockText(path); err == nil && consistsOf(old, parts) {
 		return false, nil
+	}
+	text := bytes.Join(parts, nil)
+	if len(text) > maxLockBytes {
+		return false, fmt.Errorf("%s would be larger than %d MB\nSplit the objects or orgs among several configs", path, maxLockBytes>>20)
 	}
 	if err := atomicfile.Write(path, text, 0o644); err != nil {
 		return false, err
 	}
 	l.Exists = true
 	return true, nil
+}
+
+func consistsOf(text []byte, parts [][]byte) bool {
+	for _, part := range parts {
+		var found bool
+		if text, found = bytes.CutPrefix(text, part); !found {
+			return false
+		}
+	}
+	return len(text) == 0
 }
 
 // checkSources refuses what an edit by hand or a merge can break. It also puts the objects in order.

@@ -18,7 +18,7 @@ import (
 func lockText(t tester, sources ...schema.Source) string {
 	text, err := encodeLock(sources)
 	must(t, err)
-	return string(text)
+	return string(bytes.Join(text, nil))
 }
 
 func TestAnyTextSurvivesBothReaders(t *testing.T) {
@@ -98,22 +98,44 @@ func TestDamagedLock(t *testing.T) {
 		{`"type":"text"`, `"type":"blob"`, "not a type"},
 		{good, good[:len(good)-9], "not a lock file"},
 		{good, "", "not a lock file"},
+		{`"column":"name"`, `"label":&a x, "column":*a`, "line 9 has an alias"},
+		{`"column":"name"`, `"column":"name","column":"other"`, "already defined"},
+		{`"column":"name"`, `"key_prefixes":{"001":"A","001":"B"}`, "each prefix one object"},
 	} {
 		_, err := ReadLock(writeFile(t, t.TempDir(), "lock.yml", strings.Replace(good, c[0], c[1], 1)))
 		wantFault(t, err, c[2])
 	}
 }
 
+// FuzzLock checks that the two readers agree, and that whatever is taken is written and read back whole.
 func FuzzLock(f *testing.F) {
-	f.Add([]byte(lockText(f, *resolveObjects(f, nil, ResolveOptions{}, objectOf("A", "Id", "Name")))))
+	o := objectOf("A", "Id", "WhoId")
+	o.Fields[1].KeyPrefixes, o.Fields[1].References = map[string]string{"003": "Contact"}, []string{"Contact", "Lead"}
+	o.Fields[1].Picklist = []schema.PicklistValue{{Value: "a", Label: "é\n", Active: true}}
+	f.Add([]byte(lockText(f, *resolveObjects(f, nil, ResolveOptions{}, o))))
+	f.Add([]byte("version: 1\nsources:\n- source: {name: s, naming: api}\n  objects:\n  - object: {name: A, table: a}\n    fields:\n" +
+		"    - {name: Id, column: id, type: text, label: 'x', key_prefixes: {001: A}, picklist: [{value: 1}]}\n"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		sources, fault := decodeLock(text)
-		if fault != nil || checkSources(sources) != nil || bytes.Contains(text, []byte("!!binary")) /* the one way to text that is not UTF-8 */ {
+		if fault != nil || checkSources(sources) != nil {
 			return
 		}
-		again, ok := decodeLines([]byte(lockText(t, sources...)))
-		equal(t, ok, true)
-		equal(t, lockText(t, again...), lockText(t, sources...))
+		// YAML folds some line breaks beyond ASCII, which is why sf2dbt escapes them.
+		if asYAML, fault := decodeYAML(text); fault == nil && !bytes.ContainsFunc(text, func(c rune) bool { return c > '~' }) {
+			must(t, checkSources(asYAML))
+			equal(t, asYAML, sources)
+		}
+		written := lockText(t, sources...)
+		byLines, ok := decodeLines([]byte(written))
+		asYAML, fault := decodeYAML([]byte(written))
+		if !ok || fault != nil {
+			t.Fatalf("read by lines: %t; as YAML: %v\n%s", ok, fault, written)
+		}
+		equal(t, asYAML, byLines)
+		equal(t, lockText(t, byLines...), written)
+		for i := range sources {
+			equal(t, schema.Diff(&sources[i], &byLines[i]), nil)
+		}
 	})
 }
 

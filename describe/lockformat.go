@@ -3,13 +3,15 @@ package describe
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 	"unicode/utf8"
 
-	"gopkg.in/yaml.v3"
+	jsonv2 "github.com/go-json-experiment/json"
 
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/schema"
@@ -26,24 +28,7 @@ const (
 	objectLine  = "      - object: "
 	fieldsLine  = "        fields:\n"
 	fieldLine   = "          - "
-
-	maxReformattedBytes = 32 << 20
 )
-
-type lockFile struct {
-	Version int
-	Sources []sourceEntry
-}
-
-type sourceEntry struct {
-	Source  lockSource
-	Objects []objectEntry
-}
-
-type objectEntry struct {
-	Object lockObject
-	Fields []lockField
-}
 
 type lockSource struct {
 	Name   string `json:"name"`
@@ -78,7 +63,7 @@ type lockField struct {
 	Relationship   string                 `json:"relationship,omitempty"`
 	TargetColumn   string                 `json:"target_column,omitempty" yaml:"target_column"`
 	References     []string               `json:"references,omitempty"`
-	KeyPrefixes    map[string]string      `json:"key_prefixes,omitempty" yaml:"key_prefixes"`
+	KeyPrefixes    prefixMap              `json:"key_prefixes,omitempty" yaml:"key_prefixes"`
 	Restricted     bool                   `json:"restricted,omitempty"`
 	Picklist       []schema.PicklistValue `json:"picklist,omitempty"`
 }
@@ -90,24 +75,22 @@ func toLock(f *schema.Field) lockField {
 	}
 }
 
-func (e *objectEntry) object() schema.Object {
-	o := schema.Object{
-		Name: e.Object.Name, Table: e.Object.Table, Label: e.Object.Label, KeyPrefix: e.Object.KeyPrefix,
-		Replicateable: e.Object.Replicateable, Removed: e.Object.Removed, Reason: e.Object.Reason,
-		Fields: make([]schema.Field, len(e.Fields)),
+func (o lockObject) object(fields []schema.Field) schema.Object {
+	return schema.Object{
+		Name: o.Name, Table: o.Table, Label: o.Label, KeyPrefix: o.KeyPrefix,
+		Replicateable: o.Replicateable, Removed: o.Removed, Reason: o.Reason, Fields: fields,
 	}
-	for i := range e.Fields {
-		f := &e.Fields[i]
-		o.Fields[i] = schema.Field{
-			Name: f.Name, Column: f.Column, Type: f.Type, SalesforceType: f.SalesforceType, Status: f.Status,
-			Label: f.Label, Help: f.Help, Description: f.Description, Compliance: f.Compliance, Classification: f.Classification,
-			Calculated: f.Calculated, Formula: f.Formula, BlanksAsZero: f.BlanksAsZero,
-			Relationship: f.Relationship, TargetColumn: f.TargetColumn, References: f.References, KeyPrefixes: f.KeyPrefixes,
-			Restricted: f.Restricted, Picklist: f.Picklist,
-			Filterable: f.Name == e.Object.Stamp, // so that Stamp and Essential answer as they did for the org
-		}
+}
+
+func (f *lockField) field(of lockObject) schema.Field {
+	return schema.Field{
+		Name: f.Name, Column: f.Column, Type: f.Type, SalesforceType: f.SalesforceType, Status: f.Status,
+		Label: f.Label, Help: f.Help, Description: f.Description, Compliance: f.Compliance, Classification: f.Classification,
+		Calculated: f.Calculated, Formula: f.Formula, BlanksAsZero: f.BlanksAsZero,
+		Relationship: f.Relationship, TargetColumn: f.TargetColumn, References: f.References, KeyPrefixes: f.KeyPrefixes,
+		Restricted: f.Restricted, Picklist: f.Picklist,
+		Filterable: f.Name == of.Stamp, // so that Stamp and Essential answer as they did for the org
 	}
-	return o
 }
 
 // A lineWriter writes lines that end in JSON, and keeps the first error.
@@ -115,6 +98,8 @@ type lineWriter struct {
 	bytes.Buffer
 	err error
 }
+
+var lineWriters = sync.Pool{New: func() any { return new(lineWriter) }}
 
 func (w *lineWriter) line(start string, value any) {
 	w.WriteString(start)
@@ -125,28 +110,44 @@ func (w *lineWriter) line(start string, value any) {
 	}
 }
 
-func encodeLock(sources []schema.Source) ([]byte, error) {
-	parts := [][]byte{[]byte(lockHeader)}
+// encodePart returns the lines that write gives.
+func encodePart(write func(*lineWriter)) ([]byte, error) {
+	w := lineWriters.Get().(*lineWriter)
+	defer lineWriters.Put(w)
+	w.Reset()
+	w.err = nil
+	write(w)
+	return escapeForYAML(w.Bytes()), w.err
+}
+
+// encodeLock returns the text in parts, one for each source and object.
+func encodeLock(sources []schema.Source) ([][]byte, error) {
+	all := [][]byte{[]byte(lockHeader)}
 	for _, s := range sources {
-		writers := make([]lineWriter, 1+len(s.Objects))
-		writers[0].line(sourceLine, lockSource{s.Name, s.Naming})
-		writers[0].WriteString(objectsLine)
-		inParallel(len(s.Objects), func(i int) {
-			w, o := &writers[1+i], &s.Objects[i]
-			w.line(objectLine, lockObject{o.Name, o.Table, o.Label, o.KeyPrefix, o.Stamp(), o.Replicateable, o.Removed, o.Reason})
-			w.WriteString(fieldsLine)
-			for j := range o.Fields {
-				w.line(fieldLine, toLock(&o.Fields[j]))
-			}
+		parts, errs := make([][]byte, 1+len(s.Objects)), make([]error, 1+len(s.Objects))
+		parts[0], errs[0] = encodePart(func(w *lineWriter) {
+			w.line(sourceLine, lockSource{s.Name, s.Naming})
+			w.WriteString(objectsLine)
 		})
-		for i := range writers {
-			if writers[i].err != nil {
-				return nil, writers[i].err
-			}
-			parts = append(parts, escapeForYAML(writers[i].Bytes()))
+		inParallel(len(s.Objects), func(i int) {
+			parts[1+i], errs[1+i] = encodePart(func(w *lineWriter) { w.object(&s.Objects[i]) })
+		})
+		if err := errors.Join(errs...); err != nil {
+			return nil, err
 		}
+		all = append(all, parts...)
 	}
-	return bytes.Join(parts, nil), nil
+	return all, nil
+}
+
+func (w *lineWriter) object(o *schema.Object) {
+	w.line(objectLine, lockObject{o.Name, o.Table, o.Label, o.KeyPrefix, o.Stamp(), o.Replicateable, o.Removed, o.Reason})
+	w.WriteString(fieldsLine)
+	var f lockField
+	for i := range o.Fields {
+		f = toLock(&o.Fields[i])
+		w.line(fieldLine, &f)
+	}
 }
 
 // escapeForYAML escapes the characters that JSON leaves as they are but YAML refuses or folds.
@@ -162,45 +163,28 @@ func escapeForYAML(text []byte) []byte {
 	}
 }
 
-var (
-	versionLine    = regexp.MustCompile(`(?m)^version: *(\d{1,9})`)
-	conflictMarker = regexp.MustCompile(`(?m)^(<{7}|={7}|>{7})`)
-)
-
 func decodeLock(text []byte) ([]schema.Source, *config.Error) {
 	if sources, ok := decodeLines(text); ok {
 		return sources, nil
 	}
-	if at := conflictMarker.FindIndex(text); at != nil {
-		return nil, &config.Error{Line: 1 + bytes.Count(text[:at[0]], []byte("\n")),
-			Message: "the lock file holds a merge conflict\nTake the side that is already deployed, then run `sf2dbt describe`"}
-	}
-	if m := versionLine.FindSubmatch(text); m != nil {
-		if version, err := strconv.Atoi(string(m[1])); err == nil && version > lockVersion {
-			return nil, &config.Error{Message: fmt.Sprintf("the lock file has version %d, and this sf2dbt reads version %d\nUpgrade sf2dbt", version, lockVersion)}
+	number := 0
+	for line := range bytes.Lines(text) {
+		number++
+		switch string(line[:min(len(line), 7)]) {
+		case "<<<<<<<", "=======", ">>>>>>>":
+			return nil, &config.Error{Line: number, Message: "the lock file holds a merge conflict\nTake the side that is already deployed, then run `sf2dbt describe`"}
+		case "version":
+			if m := versionLine.FindSubmatch(line); m != nil {
+				if version, err := strconv.Atoi(string(m[1])); err == nil && version > lockVersion {
+					return nil, &config.Error{Message: fmt.Sprintf("the lock file has version %d, and this sf2dbt reads version %d\nUpgrade sf2dbt", version, lockVersion)}
+				}
+			}
 		}
 	}
-	if len(text) > maxReformattedBytes {
-		return nil, damaged(fmt.Sprintf("the lock file was edited, and above %d MB it must be as sf2dbt wrote it", maxReformattedBytes>>20))
-	}
-	var file lockFile
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&file); err != nil {
-		return nil, damaged(fmt.Sprintf("not a lock file: %.300s", err))
-	}
-	if file.Version != lockVersion {
-		return nil, damaged("not a lock file: it has no version")
-	}
-	sources := make([]schema.Source, len(file.Sources))
-	for i, s := range file.Sources {
-		sources[i] = schema.Source{Name: s.Source.Name, Naming: s.Source.Naming}
-		for j := range s.Objects {
-			sources[i].Objects = append(sources[i].Objects, s.Objects[j].object())
-		}
-	}
-	return sources, nil
+	return decodeYAML(text)
 }
+
+var versionLine = regexp.MustCompile(`^version: *(\d{1,9})`)
 
 // decodeLines reads exactly the layout that encodeLock writes.
 func decodeLines(text []byte) (sources []schema.Source, ok bool) {
@@ -231,10 +215,19 @@ func decodeLines(text []byte) (sources []schema.Source, ok bool) {
 func decodeObject(block []byte) (schema.Object, bool) {
 	head, body, found := bytes.Cut(block, []byte("\n"+fieldsLine))
 	lines, ok := splitAt(body, fieldLine)
-	entry := objectEntry{Fields: make([]lockField, 0, len(lines))}
-	list := slices.Concat([]byte("["), bytes.Join(lines, []byte(",")), []byte("]"))
-	ok = ok && found && decodeStrictly(head, &entry.Object) && decodeStrictly(list, &entry.Fields)
-	return entry.object(), ok
+	var o lockObject
+	if !ok || !found || !decodeStrictly(head, &o) {
+		return schema.Object{}, false
+	}
+	fields := make([]schema.Field, len(lines))
+	var f lockField
+	for i, line := range lines {
+		if f = (lockField{}); !decodeStrictly(line, &f) {
+			return schema.Object{}, false
+		}
+		fields[i] = f.field(o)
+	}
+	return o.object(fields), true
 }
 
 // splitAt cuts text before each line that has the start, and drops the starts. The first line must have it.
@@ -255,7 +248,5 @@ func splitAt(text []byte, start string) (parts [][]byte, ok bool) {
 }
 
 func decodeStrictly(text []byte, to any) bool {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(to) == nil && decoder.InputOffset() == int64(len(text))
+	return jsonv2.Unmarshal(text, to, jsonv2.RejectUnknownMembers(true)) == nil
 }

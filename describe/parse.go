@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,8 +18,13 @@ import (
 	"sf2dbt/internal/schema"
 )
 
-// maxDescribeBytes is many times the describe of an object with all the fields that Salesforce allows.
-const maxDescribeBytes = 64 << 20
+// Limits, many times an object with all the fields that Salesforce allows.
+const (
+	maxDescribeBytes = 64 << 20
+	maxFields        = 20_000
+)
+
+var errTooManyFields = fmt.Errorf("the describe has more than %d fields", maxFields)
 
 // A Listing is an object's entry in the global describe.
 type Listing struct {
@@ -46,10 +52,10 @@ func (l Listing) Unreadable() string {
 // A response is an object's describe, a global describe, or the Salesforce CLI's envelope around one.
 type response struct {
 	Listing
-	Queryable *bool       `json:"queryable"` // absent from some saved describes
-	KeyPrefix any         `json:"keyPrefix"` // of no use once a tool has saved it as a number
-	Fields    []wireField `json:"fields"`
-	Children  []child     `json:"childRelationships"`
+	Queryable *bool     `json:"queryable"` // absent from some saved describes
+	KeyPrefix any       `json:"keyPrefix"` // of no use once a tool has saved it as a number
+	Fields    fieldList `json:"fields"`
+	Children  []child   `json:"childRelationships"`
 
 	Objects []Listing `json:"sobjects"`
 	Result  *response `json:"result"`
@@ -89,6 +95,34 @@ type wireField struct {
 	Compound      string      `json:"compoundFieldName"`
 }
 
+// A fieldList is the fields of a describe, converted as they are read.
+type fieldList []schema.Field
+
+var fieldBuffers = sync.Pool{New: func() any { return new([]schema.Field) }}
+
+// UnmarshalJSONFrom stops at the limit, and leaves no spare room in the list: most of sf2dbt's memory is such lists.
+func (l *fieldList) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if decoder.PeekKind() != '[' {
+		return json.UnmarshalDecode(decoder, new([]wireField))
+	}
+	buffer := fieldBuffers.Get().(*[]schema.Field)
+	defer fieldBuffers.Put(buffer)
+	_, err := decoder.ReadToken()
+	var w wireField
+	for *buffer = (*buffer)[:0]; err == nil && decoder.PeekKind() != ']'; *buffer = append(*buffer, w.field()) {
+		if len(*buffer) == maxFields {
+			return errTooManyFields
+		}
+		w = wireField{}
+		err = json.UnmarshalDecode(decoder, &w)
+	}
+	if err == nil {
+		*l = append(fieldList{}, *buffer...)
+		_, err = decoder.ReadToken()
+	}
+	return err
+}
+
 type wireValue schema.PicklistValue
 
 // UnmarshalJSONFrom leaves an entry that is no object empty, as some tools save them.
@@ -116,6 +150,9 @@ func Parse(body []byte) (schema.Object, error) {
 }
 
 func parse(body []byte) (*description, error) {
+	if len(body) > maxDescribeBytes {
+		return nil, fmt.Errorf("the describe is larger than %d MB", maxDescribeBytes>>20)
+	}
 	r, err := decode(body)
 	if err != nil {
 		return nil, err
@@ -123,13 +160,15 @@ func parse(body []byte) (*description, error) {
 	return r.description()
 }
 
+// A label cut in the middle of an emoji is no reason to lose the object.
+var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
 func decode(body []byte) (*response, error) {
-	if len(body) > maxDescribeBytes {
-		return nil, fmt.Errorf("the describe is larger than %d MB", maxDescribeBytes>>20)
-	}
 	var r response
-	// A label cut in the middle of an emoji is no reason to lose the object.
-	err := json.Unmarshal(body, &r, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+	err := json.Unmarshal(body, &r, lenient)
+	if errors.Is(err, errTooManyFields) {
+		return nil, errTooManyFields
+	}
 	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
 		return nil, fmt.Errorf("not a describe: %s has the wrong JSON type", cmp.Or(string(mismatch.JSONPointer), "the whole"))
 	}
@@ -149,14 +188,13 @@ func (r *response) description() (*description, error) {
 	r.Listing.KeyPrefix, _ = r.KeyPrefix.(string)
 	d := &description{listing: r.Listing, children: r.Children, Object: schema.Object{
 		Name: r.Name, Label: r.Label, KeyPrefix: r.Listing.KeyPrefix, Replicateable: r.Replicateable,
-		Fields: make([]schema.Field, len(r.Fields)),
+		Fields: r.Fields,
 	}}
 	d.listing.Queryable = r.Queryable == nil || *r.Queryable
 	for i := range r.Fields {
 		if name := r.Fields[i].Name; !schema.IsIdentifier(name) {
 			return nil, fmt.Errorf("%s: %.80q is not the API name of a field", r.Name, name)
 		}
-		d.Fields[i] = r.Fields[i].field()
 	}
 	return d, checkFields(&d.Object)
 }

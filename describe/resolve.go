@@ -17,7 +17,8 @@ type ResolveOptions struct {
 	RenameAll bool   // give every table and column its name anew
 }
 
-// Resolve returns what the lock should hold now, and changes none of its arguments. locked may be nil.
+// Resolve returns what the lock should hold now. locked may be nil, and is not changed.
+// Each of live.Objects becomes its resolved self, so that an org's fields are held once: resolve a catalog only once.
 //
 // The objects of live keep all their attributes and gain names. A name in the config that neither the org
 // nor the lock knows is a *config.Error here, so call Resolve before reading any record.
@@ -54,16 +55,20 @@ func Resolve(locked *schema.Source, live *Catalog, source *config.Source, opts R
 			}
 		}
 		naming.nameColumns(&o, opts.RenameAll, taken)
-		resolved.Objects[i] = o
+		resolved.Objects[i], live.Objects[i] = o, o
 	})
 	for i := range live.Objects {
 		delete(before, strings.ToLower(live.Objects[i].Name))
 	}
+	gone, unsure := nameSet{}, live.unsure()
+	for _, name := range live.Gone {
+		gone.add(name)
+	}
 	for _, old := range before {
-		if o := *old; live.keeps(old) {
-			o.Removed = o.Removed || containsName(live.Gone, o.Name)
-			o.Documented, o.Fields = false, slices.Clone(o.Fields)
+		if o := *old; live.keeps(old, unsure || gone.has(o.Name)) {
+			o.Removed, o.Documented = o.Removed || gone.has(o.Name), false
 			if opts.RenameAll {
+				o.Fields = slices.Clone(o.Fields)
 				naming.nameColumns(&o, true, nameSet{})
 			}
 			resolved.Objects = append(resolved.Objects, o)
@@ -99,14 +104,17 @@ func (c *Catalog) typo(locked *schema.Source) error {
 	return nil
 }
 
-// keeps reports whether a locked object that was not described stays in the lock.
-func (c *Catalog) keeps(o *schema.Object) bool {
-	_, listed := c.settings(o.Name)
-	// Only a full view of the org can tell that no relation leads to an object any more.
-	unsure := c.folder != "" || len(c.Failed) > 0 || slices.ContainsFunc(c.Gone, func(gone string) bool {
+// unsure reports whether the view of the org is too partial to tell that no relation leads to an object any more.
+func (c *Catalog) unsure() bool {
+	return c.folder != "" || len(c.Failed) > 0 || slices.ContainsFunc(c.Gone, func(gone string) bool {
 		settings, listed := c.settings(gone)
-		return gone == o.Name || listed && settings.IncludeRelated != ""
+		return listed && settings.IncludeRelated != ""
 	})
+}
+
+// keeps reports whether a locked object that was not described stays in the lock.
+func (c *Catalog) keeps(o *schema.Object, unsure bool) bool {
+	_, listed := c.settings(o.Name)
 	return listed || !c.selector.All() || unsure && c.wanted(o)
 }
 
@@ -121,11 +129,15 @@ func (c *Catalog) merge(old, live *schema.Object, settings config.Object) schema
 	for i := range live.Fields {
 		fresh[strings.ToLower(live.Fields[i].Name)] = &live.Fields[i]
 	}
-	o.Fields = make([]schema.Field, 0, len(live.Fields))
+	if inSameOrder(old.Fields, live.Fields) {
+		o.Fields = live.Fields[:0] // each field is then written to the place that it is read from
+	} else {
+		o.Fields = make([]schema.Field, 0, len(live.Fields))
+	}
 	for i := range old.Fields {
 		was, key := &old.Fields[i], strings.ToLower(old.Fields[i].Name)
 		if now := fresh[key]; now != nil {
-			o.Fields = append(o.Fields, carryOver(was, *now, live.Documented))
+			o.Fields = append(o.Fields, carryOver(was, *now))
 			delete(fresh, key)
 		} else if f, kept := c.vanished(*was, settings); kept {
 			o.Fields = append(o.Fields, f)
@@ -144,11 +156,14 @@ func (c *Catalog) merge(old, live *schema.Object, settings config.Object) schema
 	return o
 }
 
-func carryOver(was *schema.Field, f schema.Field, documented bool) schema.Field {
+// inSameOrder reports whether the live fields start with the locked ones, as they do when nothing has changed.
+func inSameOrder(locked, live []schema.Field) bool {
+	return len(locked) <= len(live) && slices.EqualFunc(locked, live[:len(locked)], func(a, b schema.Field) bool { return a.Name == b.Name })
+}
+
+func carryOver(was *schema.Field, f schema.Field) schema.Field {
 	f.Column, f.TargetColumn = was.Column, was.TargetColumn
-	if !documented {
-		f.Description, f.Compliance, f.Classification = was.Description, was.Compliance, was.Classification
-	}
+	f.Description, f.Compliance, f.Classification = was.Description, was.Compliance, was.Classification
 	if f.Restricted && !slices.Equal(was.Picklist, f.Picklist) {
 		f.Picklist = withRetired(f.Picklist, was.Picklist)
 	}

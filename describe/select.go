@@ -100,9 +100,9 @@ func (c *Catalog) add(ctx context.Context, picks []pick, locked *schema.Source) 
 	shapes := make([]*shape, len(picks))
 	errs := make([]error, len(picks))
 	sideBySide(len(picks), func(i int) {
-		var d *description
-		if d, errs[i] = c.lookup(ctx, picks[i].name); d != nil {
-			shapes[i], errs[i] = c.applySettings(ctx, d)
+		var a *answer
+		if a, errs[i] = c.answer(ctx, picks[i].name); a != nil {
+			shapes[i], errs[i] = c.applySettings(ctx, a)
 		}
 	})
 	for i, p := range picks {

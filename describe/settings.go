@@ -28,10 +28,13 @@ type misnamed struct {
 	err           error
 }
 
-func (c *Catalog) applySettings(ctx context.Context, d *description) (*shape, error) {
+func (c *Catalog) applySettings(ctx context.Context, a *answer) (*shape, error) {
+	d, err := a.take()
+	if err != nil {
+		return nil, err
+	}
 	settings, _ := c.settings(d.Name)
 	s := &shape{Object: d.Object}
-	s.Fields = slices.Clone(d.Fields)
 
 	brokenPaths := map[string]*miss{}
 	for _, path := range settings.ParentFields {

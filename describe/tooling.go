@@ -1,14 +1,16 @@
 package describe
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
@@ -22,7 +24,7 @@ type definition struct {
 	Classification string `json:"SecurityClassification"`
 }
 
-// Document reads each field's description and data classification from the Tooling API, and sets Documented.
+// Document reads the descriptions and data classification of resolved objects from the Tooling API, and sets Documented.
 // An object whose definitions the user may not read stays as it was, and the note says so.
 // It costs a query for each object, and for each parent that parent_fields reads.
 func Document(ctx context.Context, client *salesforce.Client, objects []*schema.Object) (note string, err error) {
@@ -34,10 +36,10 @@ func Document(ctx context.Context, client *salesforce.Client, objects []*schema.
 		}
 	}
 	names := slices.Sorted(maps.Keys(needed))
-	results, errs := make([]map[string]definition, len(names)), make([]error, len(names))
+	results, errs := make([]map[string]*definition, len(names)), make([]error, len(names))
 	sideBySide(len(names), func(i int) { results[i], errs[i] = readDefinitions(ctx, client, names[i]) })
 
-	definitions := map[string]map[string]definition{}
+	definitions := map[string]map[string]*definition{}
 	cause := "it lists no fields"
 	for i, name := range names {
 		definitions[name] = results[i]
@@ -74,27 +76,37 @@ func origin(o *schema.Object, f *schema.Field) (object, field string) {
 	return o.Name, f.Name
 }
 
-func readDefinitions(ctx context.Context, client *salesforce.Client, object string) (map[string]definition, error) {
-	definitions := map[string]definition{}
+func readDefinitions(ctx context.Context, client *salesforce.Client, object string) (map[string]*definition, error) {
+	var all []definition
 	page, err := client.Tooling(ctx, "SELECT QualifiedApiName, Description, ComplianceGroup, SecurityClassification "+
 		"FROM FieldDefinition WHERE EntityDefinition.QualifiedApiName = "+salesforce.Quote(object))
 	for ; err == nil; page, err = client.More(ctx, page.Next) {
 		var records []definition
-		if err := json.Unmarshal(page.Records, &records); err != nil {
+		if err := json.Unmarshal(page.Records, &records, lenient); err != nil {
 			return nil, err
 		}
-		for _, record := range records {
-			definitions[strings.ToLower(record.Name)] = record
-		}
-		if page.Done {
-			return definitions, nil
+		if all = append(all, records...); page.Done {
+			return indexDefinitions(all), nil
 		}
 	}
 	return nil, err
 }
 
+// indexDefinitions maps lower-case names to definitions. Most fields have an empty one, which they share.
+func indexDefinitions(all []definition) map[string]*definition {
+	definitions, empty := make(map[string]*definition, len(all)), &definition{}
+	for _, d := range all {
+		if key := strings.ToLower(d.Name); d == (definition{Name: d.Name}) {
+			definitions[key] = empty
+		} else {
+			definitions[key] = new(d)
+		}
+	}
+	return definitions
+}
+
 // document fills in all of an object's fields, or none.
-func document(o *schema.Object, definitions map[string]map[string]definition) bool {
+func document(o *schema.Object, definitions map[string]map[string]*definition) bool {
 	for i := range o.Fields {
 		if object, _ := origin(o, &o.Fields[i]); len(definitions[object]) == 0 {
 			return false
@@ -102,14 +114,12 @@ func document(o *schema.Object, definitions map[string]map[string]definition) bo
 	}
 	for i := range o.Fields {
 		f := &o.Fields[i]
-		if f.Status == schema.Removed {
+		if f.Status == schema.Removed || f.Origin == "" && strings.Contains(f.Name, ".") { // only the lock has it
 			continue
 		}
 		object, field := origin(o, f)
-		d, listed := definitions[object][strings.ToLower(field)]
-		if !listed { // Salesforce classifies an address or a name as a whole
-			d = definitions[object][strings.ToLower(f.Compound[strings.LastIndex(f.Compound, ".")+1:])]
-		}
+		whole := f.Compound[strings.LastIndex(f.Compound, ".")+1:] // Salesforce classifies an address or a name as a whole
+		d := cmp.Or(definitions[object][strings.ToLower(field)], definitions[object][strings.ToLower(whole)], &definition{})
 		f.Description, f.Classification = d.Description, d.Classification
 		f.Compliance = slices.Sorted(strings.FieldsFuncSeq(d.Compliance, func(c rune) bool { return c == ';' }))
 	}

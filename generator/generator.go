@@ -112,9 +112,12 @@ func checkModelNames(files []file) error {
 }
 
 // inParallel calls do for 0 to n-1, and returns the first error in that order.
-func inParallel(n int, do func(i int) error) error {
+func inParallel(n int, do func(i int) error) error { return atOnce(runtime.GOMAXPROCS(0), n, do) }
+
+// atOnce is inParallel with that many calls at a time.
+func atOnce(calls, n int, do func(i int) error) error {
 	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
+	group.SetLimit(calls)
 	errs := make([]error, n)
 	for i := range n {
 		group.Go(func() error {

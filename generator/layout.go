@@ -3,14 +3,10 @@ package generator
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"gopkg.in/yaml.v3"
 
 	"sf2dbt/internal/config"
 )
@@ -20,24 +16,15 @@ type layout map[root]string
 
 // readLayout reads dbt_project.yml. A folder without one gets dbt's defaults.
 func readLayout(dir string) (layout, error) {
-	name := filepath.Join(dir, "dbt_project.yml")
-	data, err := os.ReadFile(name)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	project, err := config.ReadDBTProject(dir)
+	if err != nil {
 		return nil, err
 	}
-	// Nodes, since dbt puts up with a key that is set twice and decoding does not.
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, &config.Error{File: name, Message: fmt.Sprintf("%v\nCorrect it; `dbt debug` checks the file", err)}
-	}
+	name := project.File
 	folder := func(key, usual string) (string, error) {
 		var paths []string
-		for _, top := range document.Content {
-			for i := 0; i+1 < len(top.Content); i += 2 {
-				if value := top.Content[i+1]; top.Content[i].Value == key && value.Decode(&paths) != nil {
-					return "", &config.Error{File: name, Line: value.Line, Message: fmt.Sprintf("%s is not a list of folders\nWrite `%[1]s: [%s]`", key, usual)}
-				}
-			}
+		if value := project.Settings[key]; value != nil && value.Decode(&paths) != nil {
+			return "", &config.Error{File: name, Line: value.Line, Message: fmt.Sprintf("%s is not a list of folders\nWrite `%[1]s: [%s]`", key, usual)}
 		}
 		if len(paths) == 0 || slices.ContainsFunc(paths, func(p string) bool { return path.Clean(p) == usual }) {
 			return usual, nil

@@ -17,6 +17,9 @@ import (
 	"sf2dbt/internal/config"
 )
 
+// writers mostly wait for the disk, which syncs many files in the time of one.
+const writers = 32
+
 // A Plan is how a dbt project differs from an Output. Paths are relative to the project, with slashes, and sorted.
 type Plan struct {
 	Changed   []string // there, with other content
@@ -217,7 +220,7 @@ func (p Plan) Apply(force bool) error {
 			return err
 		}
 	}
-	return inParallel(len(p.changes), func(i int) error {
+	return atOnce(writers, len(p.changes), func(i int) error {
 		c := p.changes[i]
 		if c.new == nil {
 			return nil

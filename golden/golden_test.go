@@ -45,7 +45,8 @@ func generate(t *testing.T, name string) string {
 			}
 			settings := *source
 			if run == "earlier" {
-				settings.Objects = nil // whatever the folder holds
+				// No objects: list, so whatever the folder holds.
+				settings = config.Source{Org: source.Org, Name: source.Name, Defaults: source.Defaults, ExcludeObjects: source.ExcludeObjects}
 			}
 			catalog, err := describe.FromDir(dir, &settings, config.Selector{})
 			must(t, err)

@@ -3,33 +3,74 @@ package push
 import (
 	"bytes"
 	"encoding/json"
+	"math/big"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf8"
 )
 
+// standardValue decodes with encoding/json, keeping the digits of numbers.
+func standardValue(t *testing.T, text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&value); err != nil || !json.Valid(text) {
+		t.Fatalf("%q is not JSON: %v", text, err)
+	}
+	return value
+}
+
+// holds reports whether a cell has exactly the value that encoding/json read.
+func holds(t *testing.T, cell string, value any) bool {
+	switch value := value.(type) {
+	case nil:
+		return cell == ""
+	case string:
+		return cell == strings.ReplaceAll(value, "\x00", "")
+	case json.Number:
+		if cell == string(value) {
+			return true
+		}
+		got, _ := new(big.Rat).SetString(cell)
+		want, ok := new(big.Rat).SetString(string(value))
+		return got != nil && (ok && got.Cmp(want) == 0 || !ok && cell == "0") // only zero can have a huge exponent and be written out
+	}
+	return reflect.DeepEqual(standardValue(t, []byte(cell)), value)
+}
+
+// FuzzParseMessage holds each message that is taken against encoding/json.
 func FuzzParseMessage(f *testing.F) {
 	for _, line := range []string{
 		`{"type":"SCHEMA","stream":"a","schema":{"properties":{"Id":{"type":["null","string"]}}}}`,
-		`{"type":"RECORD","stream":"a","record":{"Id":"x\u0000","n":1.10e2,"l":["a"],"z":null}}`,
-		`{"type":"STATE","value":{"at": [1, 2]}}`, `{"type":"STATE"}`, `{"type":"BATCH"}`, `{"type":"RECORD","record":null}`, `[`,
+		`{"type":"RECORD","stream":"a","record":{"Id":"x\u0000","n":1.10e2,"l":["a"],"z":null,"b":true}}`,
+		`{"type":"STATE","value":{"at": [1, 2.50, "\u00e9"]}}`, `{"type":"STATE"}`, `{"type":"BATCH"}`, `{"type":"RECORD","record":null}`, `[`,
 	} {
 		f.Add([]byte(line))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
 		m, err := parseMessage(line)
-		switch {
-		case err != nil:
-		case !json.Valid(line):
-			t.Fatal("took a line that is not JSON")
-		case m.kind == "STATE" && (!json.Valid(m.state) || bytes.ContainsRune(m.state, '\n')):
-			t.Fatalf("the state %q is not a line of JSON", m.state)
-		case m.kind == "RECORD" && m.record == nil:
-			t.Fatal("took a RECORD with no record")
+		if err != nil {
+			if len(err.Error()) > 1000 {
+				t.Fatalf("the error is %d bytes long", len(err.Error()))
+			}
+			return
 		}
-		for _, cell := range m.record {
-			if !utf8.ValidString(cell) || strings.Contains(cell, "\x00") {
-				t.Fatalf("the cell %q cannot be staged", cell)
+		want := standardValue(t, line).(map[string]any)
+		if stream, _ := want["stream"].(string); m.stream != stream {
+			t.Fatalf("got the stream %q, want %q", m.stream, stream)
+		}
+		switch m.kind {
+		case "STATE":
+			if bytes.ContainsAny(m.state, "\r\n") || !reflect.DeepEqual(standardValue(t, m.state), want["value"]) {
+				t.Fatalf("got the state %q", m.state)
+			}
+		case "RECORD":
+			record := want["record"].(map[string]any)
+			for name, value := range record {
+				cell, present := m.record[strings.ToLower(strings.TrimSpace(name))]
+				if !present || len(m.record) != len(record) || !holds(t, cell, value) || !utf8.ValidString(cell) {
+					t.Fatalf("got %q, want %v", m.record, record)
+				}
 			}
 		}
 	})

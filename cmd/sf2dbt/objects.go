@@ -14,6 +14,7 @@ import (
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/doctor"
 	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
 )
 
 // fewObjects can all be tried with a query. Five queries share an API call, so of a longer list only the doubtful ones are.
@@ -92,9 +93,9 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 	if err != nil {
 		a.note("row counts are not shown: %v", err)
 	}
-	reasons := map[string]string{}
-	for _, o := range catalog.Objects {
-		reasons[o.Name] = o.Reason
+	selected := map[string]*schema.Object{}
+	for i := range catalog.Objects {
+		selected[catalog.Objects[i].Name] = &catalog.Objects[i]
 	}
 	listings := slices.DeleteFunc(slices.Clone(catalog.Global), func(l describe.Listing) bool { return !a.picks(source, l.Name) })
 	rows, errs := make([]objectRow, len(listings)), make([]error, len(listings))
@@ -102,12 +103,19 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 	for i, l := range listings {
 		row := &rows[i]
 		*row = objectRow{Org: source.Org, Object: l.Name, Label: l.Label, Rows: sizes[l.Name], Sync: "cannot: " + l.Unreadable()}
-		if row.Reason, row.Selected = reasons[l.Name]; l.Unreadable() != "" {
+		o := selected[l.Name]
+		if o != nil {
+			row.Selected, row.Reason = true, o.Reason
+		}
+		if l.Unreadable() != "" {
 			continue
 		}
 		group.Go(func() {
-			o, err := catalog.Lookup(ctx, l.Name)
-			if o != nil && len(o.SyncedFields()) > 0 && (len(listings) <= fewObjects || slices.Contains(doubtful, l.Name)) {
+			var err error
+			if o == nil {
+				o, err = catalog.Lookup(ctx, l.Name)
+			}
+			if o != nil && (len(listings) <= fewObjects || slices.Contains(doubtful, l.Name)) && len(o.SyncedFields()) > 0 {
 				err = doctor.Probe(ctx, client, source, o)
 			}
 			switch {

@@ -141,8 +141,9 @@ func (s *survey) resolve() (err error) {
 // document reads from the Tooling API what admins wrote about the objects that pass a test.
 func (a *app) document(ctx context.Context, s *survey, wanted func(object string) bool) (asked bool, err error) {
 	var objects []*schema.Object
-	for i := range s.catalog.Objects {
-		if o := &s.catalog.Objects[i]; wanted(o.Name) && !o.Documented {
+	byName := s.resolvedByName()
+	for _, described := range s.catalog.Objects {
+		if o := byName[described.Name]; wanted(o.Name) && !o.Documented {
 			objects = append(objects, o)
 		}
 	}
@@ -156,7 +157,7 @@ func (a *app) document(ctx context.Context, s *survey, wanted func(object string
 	if note != "" {
 		a.note("%s", note)
 	}
-	return true, s.resolve()
+	return true, nil
 }
 
 // objects returns the selected objects that the org has, with their names and settings.

@@ -29,6 +29,10 @@ type Source struct {
 
 	ExcludeObjects []string // names and globs that are never read, whatever else lists them
 	File           string   // the config file, for errors
+
+	// Places in Objects, which therefore must not change.
+	named map[string]int // of every entry, by lower-case name
+	globs []int
 }
 
 // Salesforce is a connection to an org. Which keys are set decides the sign-in.

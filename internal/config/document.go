@@ -14,18 +14,15 @@ import (
 	"gopkg.in/yaml.v3"
 )
 
-// Limits, far above any real config. Values are counted with aliases written out.
-const (
-	maxBytes  = 4 << 20
-	maxValues = 1_000_000
-	maxDepth  = 64
-)
-
-// A reader walks a config and keeps its first fault. After one, it reads on harmlessly.
+// A reader walks a config and keeps its first fault. After one, every block and list is empty.
 type reader struct {
-	file string
-	err  *Error
+	file  string
+	err   *Error
+	spent unfolded
 }
+
+// maxKey is as much of a key as an error shows.
+const maxKey = 400
 
 // A setting is a key with its YAML value. The node is nil when the key is absent or has no value.
 type setting struct {
@@ -42,7 +39,8 @@ func (s setting) child(name string, line int, node *yaml.Node) setting {
 	if node.Tag == "!!null" {
 		node = nil
 	}
-	return setting{name: name, key: strings.Trim(s.key+"."+name, "."), line: line, node: node}
+	key := strings.Trim(s.key+"."+name, ".")
+	return setting{name: name, key: key[:min(len(key), maxKey)], line: line, node: node}
 }
 
 func (s setting) is(kind yaml.Kind) bool { return s.node != nil && s.node.Kind == kind }
@@ -129,7 +127,7 @@ func (r *reader) check(n *yaml.Node, depth int, budget *int) {
 
 // pairs returns a block's keys in the order written, then those that it merges in with <<.
 func (r *reader) pairs(s setting) []setting {
-	if s.node == nil {
+	if s.node == nil || !r.spend(len(s.node.Content)/2, 0) {
 		return nil
 	}
 	if !s.is(yaml.MappingNode) {
@@ -147,7 +145,7 @@ func (r *reader) pairs(s setting) []setting {
 			r.fail(key.Line, "%s has a key that is not a name\nPut quotes around a value that starts with {", describeKey(s))
 		case twice:
 			r.fail(key.Line, "%s is set twice, first on line %d\nKeep one of them", s.child(key.Value, 0, key).key, first)
-		default:
+		case r.spend(0, len(key.Value)):
 			lines[key.Value] = key.Line
 			pairs = append(pairs, s.child(key.Value, key.Line, pair[1]))
 		}
@@ -172,7 +170,7 @@ func describeKey(s setting) string {
 
 // items returns a list's entries. A lone value counts as a list of one.
 func (r *reader) items(s setting) []setting {
-	if s.node == nil {
+	if s.node == nil || !r.spend(len(s.node.Content), 0) {
 		return nil
 	}
 	if !s.is(yaml.SequenceNode) {
@@ -194,7 +192,9 @@ var keyPart = regexp.MustCompile(`^[\w.*-]*`)
 func (r *reader) block(s setting, known keys) {
 	for _, p := range r.pairs(s) {
 		read, ok := known[p.name]
-		switch name := keyPart.FindString(p.name); {
+		switch name := keyPart.FindString(p.name[:min(len(p.name), maxKey)]); {
+		case r.err != nil:
+			return
 		case ok && p.node != nil:
 			read(p)
 		case ok, strings.HasPrefix(name, "x-"):
@@ -209,7 +209,7 @@ func (r *reader) block(s setting, known keys) {
 // plain returns a value that passes through to dbt, as maps with text keys, lists and scalars.
 func (r *reader) plain(s setting) any {
 	switch {
-	case s.node == nil:
+	case s.node == nil || !r.spend(1, len(s.node.Value)):
 		return nil
 	case s.is(yaml.MappingNode):
 		return r.mapping(s, nil)
@@ -230,7 +230,9 @@ func (r *reader) plain(s setting) any {
 // mapping returns base with a block's keys laid over it.
 func (r *reader) mapping(s setting, base map[string]any) map[string]any {
 	merged := map[string]any{}
-	maps.Copy(merged, base)
+	if r.spend(len(base), 0) {
+		maps.Copy(merged, base)
+	}
 	for _, p := range r.pairs(s) {
 		merged[p.name] = r.plain(p)
 	}

@@ -38,7 +38,7 @@ var (
 
 // addObjects reads a list of objects. An entry builds on the settings that an earlier list gives its name.
 func (r *reader) addObjects(source *Source, list setting, shared bool) {
-	earlier := Source{Defaults: source.Defaults, Objects: slices.Clone(source.Objects)}
+	earlier := Source{Defaults: source.Defaults, Objects: slices.Clone(source.Objects), named: maps.Clone(source.named), globs: source.globs}
 	earlier.Defaults.Mentions = nil // defaults serve objects that lack the field
 	lines := map[string]int{}
 	add := func(name string, line int, entry setting) {
@@ -46,6 +46,8 @@ func (r *reader) addObjects(source *Source, list setting, shared bool) {
 			r.fail(line, "%s is listed twice, first on line %d\nPut its settings in one entry", name, first)
 		}
 		lines[strings.ToLower(name)] = line
+		r.spent.entries++
+		r.atMost(line, r.spent.entries, maxEntries, "entries of objects:, counted for each org")
 		o, _ := earlier.Settings(name)
 		replaces := strings.EqualFold(o.Name, name)
 		if !replaces {
@@ -53,16 +55,12 @@ func (r *reader) addObjects(source *Source, list setting, shared bool) {
 		}
 		o.Name, o.Line = name, line
 		r.block(entry, r.entryKeys(&o))
-		if shared {
+		if r.spend(len(earlier.globs)+len(o.Mentions), 0) && shared {
 			for i := range o.Mentions {
 				o.Mentions[i].Shared = true
 			}
 		}
-		if replaces {
-			source.Objects[slices.IndexFunc(source.Objects, func(other Object) bool { return strings.EqualFold(other.Name, name) })] = o
-		} else {
-			source.Objects = append(source.Objects, o)
-		}
+		source.put(o)
 	}
 	for _, item := range r.items(list) {
 		names, entry := item, setting{}
@@ -94,6 +92,7 @@ func (r *reader) objectKeys(o *Object) keys {
 				*to = nil
 				o.Mentions = slices.DeleteFunc(slices.Clone(o.Mentions), func(m Mention) bool { return m.Key == s.name })
 			}
+			r.spend(len(*to), 0)
 			*to, o.Mentions = slices.Clip(*to), slices.Clip(o.Mentions)
 			r.words(s, valid, remedy, func(field string, line int) {
 				*to = append(*to, field)
@@ -107,6 +106,7 @@ func (r *reader) objectKeys(o *Object) keys {
 	}
 	return keys{
 		"tags": func(s setting) {
+			r.spend(len(o.Tags), 0)
 			o.Tags = slices.Clone(o.Tags)
 			r.words(s, isLabel, labelRemedy, func(tag string, _ int) { o.Tags = append(o.Tags, tag) })
 			slices.Sort(o.Tags)
@@ -138,6 +138,7 @@ func (r *reader) objectKeys(o *Object) keys {
 
 func (r *reader) readColumns(o *Object, s setting) {
 	columns, lines := map[string]Column{}, map[string]int{}
+	r.spend(len(o.Columns), 0)
 	maps.Copy(columns, o.Columns)
 	o.Columns, o.Mentions = columns, slices.Clip(o.Mentions)
 	for _, p := range r.pairs(s) {

@@ -36,7 +36,8 @@ func Find(dir string) (string, error) {
 	}
 }
 
-// Load reads a config file. Every error is an *Error.
+// Load reads a config file. It refuses an empty one, whose defaults would quietly replace the settings that were lost.
+// Every error is an *Error.
 func Load(path string) (*Config, error) {
 	var data []byte
 	file, err := os.Open(path)
@@ -50,30 +51,29 @@ func Load(path string) (*Config, error) {
 	if err != nil {
 		return nil, &Error{File: path, Message: fmt.Sprintf("cannot read the config: %v\nGive --config the path of a file, or run `sf2dbt init` to write one", err)}
 	}
-	return Parse(data, path)
+	c, empty, err := parse(data, path)
+	if empty {
+		return nil, &Error{File: c.Path, Message: "the config is empty\nRestore it from version control, or delete it and run `sf2dbt init`"}
+	}
+	return c, err
 }
 
 // Parse reads the text of the config file at path. Every error is an *Error.
 func Parse(data []byte, path string) (*Config, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, &Error{Message: fmt.Sprintf("cannot tell where the config is: %v", err)}
-	}
-	r := &reader{file: path}
-	c := r.project(r.document(data))
-	if r.err != nil {
-		return nil, r.err
-	}
-	return c, nil
+	c, _, err := parse(data, path)
+	return c, err
 }
 
-// Default returns what an empty sf2dbt.yml in dir would give.
-func Default(dir string) *Config {
-	if absolute, err := filepath.Abs(dir); err == nil {
-		dir = absolute
+func parse(data []byte, path string) (c *Config, empty bool, err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return nil, false, &Error{Message: fmt.Sprintf("cannot tell where the config is: %v", err)}
 	}
-	r := &reader{file: filepath.Join(dir, FileName)}
-	return r.project(setting{})
+	r := &reader{file: path}
+	root := r.document(data)
+	if c = r.project(root); r.err != nil {
+		return nil, false, r.err
+	}
+	return c, root.node == nil, nil
 }
 
 // Resolve makes a path of the config absolute: ~ is the home folder, and a relative path starts at the config's folder.

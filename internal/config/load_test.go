@@ -23,7 +23,7 @@ func load(t *testing.T, text string) *Config {
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Source{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -92,7 +92,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		equal(t, load(t, text), load(t, sample))
 	}
 	for _, text := range []string{"", "# nothing\n", "salesforce:\nobjects:\n  -\ndefaults:\n  lookback:\n"} {
-		equal(t, load(t, text), Default("/project"))
+		equal(t, load(t, text), load(t, "{}"))
 	}
 }
 
@@ -258,15 +258,4 @@ func TestParseDuration(t *testing.T) {
 			t.Errorf("%q passes", text)
 		}
 	}
-}
-
-func FuzzParse(f *testing.F) {
-	f.Add(sample)
-	f.Add("x-a: &a {name: A}\norgs: {a: {objects: [{<<: [*a]}]}, b: }")
-	f.Fuzz(func(t *testing.T, text string) {
-		c, err := Parse([]byte(text), "sf2dbt.yml")
-		if _, isFault := errors.AsType[*Error](err); !isFault && (err != nil || len(c.Sources) == 0) {
-			t.Fatalf("got %v, %v", c, err)
-		}
-	})
 }

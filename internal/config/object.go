@@ -9,14 +9,31 @@ import (
 // Settings returns an object's settings: those of the entry that names it, else of the first glob that matches it,
 // else the defaults. listed is false in the last case.
 func (s *Source) Settings(object string) (settings Object, listed bool) {
-	at := slices.IndexFunc(s.Objects, func(o Object) bool { return strings.EqualFold(o.Name, object) })
-	if at < 0 {
-		at = slices.IndexFunc(s.Objects, func(o Object) bool { return Match(o.Name, object) })
+	at, listed := s.named[strings.ToLower(object)]
+	for i := 0; !listed && i < len(s.globs); i++ {
+		at = s.globs[i]
+		listed = Match(s.Objects[at].Name, object)
 	}
-	if at < 0 || s.ExcludesObject(object) {
+	if !listed || s.ExcludesObject(object) {
 		return s.Defaults, false
 	}
 	return s.Objects[at], true
+}
+
+// put adds an entry, or replaces the one of its name.
+func (s *Source) put(o Object) {
+	key := strings.ToLower(o.Name)
+	if at, listed := s.named[key]; listed {
+		s.Objects[at] = o
+		return
+	}
+	if s.named == nil {
+		s.named = map[string]int{}
+	}
+	if s.named[key] = len(s.Objects); IsGlob(key) {
+		s.globs = append(s.globs, len(s.Objects))
+	}
+	s.Objects = append(s.Objects, o)
 }
 
 // HasFiles reports whether any object can have files: true.

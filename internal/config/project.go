@@ -130,6 +130,7 @@ func (r *reader) dbtKeys(d *draft) keys {
 
 func (r *reader) excludeObjects(source *Source) func(setting) {
 	return func(s setting) {
+		r.spend(len(source.ExcludeObjects), 0)
 		source.ExcludeObjects = slices.Clip(source.ExcludeObjects)
 		r.words(s, isPattern, patternRemedy, func(word string, _ int) { source.ExcludeObjects = append(source.ExcludeObjects, word) })
 	}
@@ -156,7 +157,11 @@ func (r *reader) readOrgs(d *draft) {
 	if len(orgs) == 0 {
 		r.fail(d.orgs.line, "orgs: names no org\nAdd one, or use salesforce:")
 	}
-	for _, org := range orgs {
+	schemas := make([]string, len(orgs)) // as this environment has them
+	for i, org := range orgs {
+		if !r.atMost(org.line, i+1, maxOrgs, "orgs") {
+			return
+		}
 		if !isLabel(org.name) {
 			r.fail(org.line, "an org cannot be called %.80q\n%s", org.name, labelRemedy)
 		}
@@ -169,23 +174,20 @@ func (r *reader) readOrgs(d *draft) {
 		r.block(org, r.orgKeys(&source, &objects))
 		r.addObjects(&source, d.objects, len(orgs) > 1)
 		r.addObjects(&source, objects, false)
-		for _, other := range d.Sources {
-			switch {
+		r.spend(0, len(source.Name)+len(source.Schema.Raw))
+		if expanded, err := source.Schema.Expand(); err == nil {
+			schemas[i] = strings.ToLower(expanded)
+		}
+		for j := range d.Sources {
+			switch other := &d.Sources[j]; {
 			case strings.EqualFold(other.Org, source.Org):
 				r.fail(org.line, "the orgs %s and %s differ only in letter case\nRename one", other.Org, source.Org)
 			case strings.EqualFold(other.Name, source.Name):
 				r.fail(org.line, "the orgs %s and %s share the source name %s\nGive each its own source_name", other.Org, source.Org, source.Name)
-			case sameName(other.Schema, source.Schema):
+			case other.Schema.Raw == source.Schema.Raw || schemas[i] != "" && schemas[i] == schemas[j]:
 				r.fail(org.line, "the orgs %s and %s share the schema %s, where their records would mix\nGive each its own schema", other.Org, source.Org, source.Schema.Raw)
 			}
 		}
 		d.Sources = append(d.Sources, source)
 	}
-}
-
-// sameName reports whether two values are one name as typed, or in this environment.
-func sameName(a, b Value) bool {
-	first, errFirst := a.Expand()
-	second, errSecond := b.Expand()
-	return a.Raw == b.Raw || errFirst == nil && errSecond == nil && strings.EqualFold(first, second)
 }

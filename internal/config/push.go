@@ -9,10 +9,10 @@ import (
 )
 
 func (r *reader) readPushes(c *Config, list setting) {
-	for _, item := range r.items(list) {
+	for i, item := range r.items(list) {
 		p := Push{Line: item.line, Action: "update", ExternalID: "Id", BatchSize: 5000}
 		r.block(item, r.pushKeys(&p))
-		if r.err != nil {
+		if !r.atMost(item.line, i+1, maxPushes, "pushes") {
 			return
 		}
 		r.checkPush(c, &p)

@@ -22,6 +22,9 @@ func (r *reader) raw(s setting) string {
 		r.fail(s.line, "%s must be a single value\nPut quotes around text that starts with [ or {", s.key)
 		return ""
 	}
+	if !r.spend(0, len(s.node.Value)) {
+		return ""
+	}
 	return s.node.Value
 }
 
@@ -160,6 +163,9 @@ func (r *reader) words(s setting, valid func(string) bool, remedy string, each f
 		for _, word := range split(r.expanded(item)) {
 			if !valid(word) {
 				r.refuse(item, remedy)
+			}
+			if !r.spend(1, 0) {
+				return
 			}
 			each(word, item.line)
 		}

@@ -99,6 +99,13 @@ type result struct {
 	parents            map[string]Path
 	today, now, silent bool
 	digest             string
+	inherited          map[reading]bool
+}
+
+// A reading is a formula as it is reached by one path.
+type reading struct {
+	path    string
+	formula *result
 }
 
 func (r *result) add(p Path) {
@@ -106,6 +113,18 @@ func (r *result) add(p Path) {
 		r.parents[key] = p
 	} else {
 		r.silent = true
+	}
+}
+
+// inherit adds the parents of a formula that is read at the end of path, unless they cannot be news.
+func (r *result) inherit(path Path, inner *result) {
+	read := reading{path.String(), inner}
+	if r.inherited[read] || r.silent && len(r.parents) == maxPaths {
+		return
+	}
+	r.inherited[read] = true
+	for _, key := range slices.Sorted(maps.Keys(inner.parents)) {
+		r.add(slices.Concat(path, inner.parents[key]))
 	}
 }
 
@@ -141,7 +160,7 @@ func (a *analyzer) analyze(o *object, f *schema.Field) *result {
 	defer func() { a.chain-- }()
 
 	s := parse(f.Formula)
-	r := &result{parents: map[string]Path{}, today: s.today, now: s.now, silent: s.opaque}
+	r := &result{parents: map[string]Path{}, inherited: map[reading]bool{}, today: s.today, now: s.now, silent: s.opaque}
 	digest := sha256.New()
 	fmt.Fprintf(digest, "%q %t %s %s %d\n", f.Formula, f.BlanksAsZero, f.Type, f.SalesforceType, f.Scale)
 	for _, ref := range s.references {
@@ -150,7 +169,7 @@ func (a *analyzer) analyze(o *object, f *schema.Field) *result {
 		}
 	}
 	r.digest = fmt.Sprintf("%x", digest.Sum(nil)[:8])
-	a.results[f] = r
+	a.results[f], r.inherited = r, nil
 	return r
 }
 
@@ -191,9 +210,7 @@ func (a *analyzer) follow(o *object, ref reference, r *result, digest io.Writer)
 		inner := a.analyze(o, f)
 		fmt.Fprintln(digest, inner.digest)
 		r.today, r.now, r.silent = r.today || inner.today, r.now || inner.now, r.silent || inner.silent
-		for _, key := range slices.Sorted(maps.Keys(inner.parents)) {
-			r.add(slices.Concat(path, inner.parents[key]))
-		}
+		r.inherit(path, inner)
 	}
 	return true
 }

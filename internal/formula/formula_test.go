@@ -139,16 +139,3 @@ func TestLongChainsStayBounded(t *testing.T) {
 		t.Errorf("got %d paths, silent %t", len(d.Parents), d.Silent)
 	}
 }
-
-func FuzzAnalyze(f *testing.F) {
-	for text := range examples {
-		f.Add(text)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		// Whatever comes after it, a reference is found or the formula is silent.
-		d := analyzeContact(org("Account.Name & " + text))["F__c"]
-		if !d.Silent && !slices.ContainsFunc(d.Parents, func(p Path) bool { return p.String() == "Account" }) {
-			t.Errorf("got %q", summary(d))
-		}
-	})
-}

@@ -3,18 +3,23 @@ package manifest
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"gopkg.in/yaml.v3"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
+	"sf2dbt/internal/config"
 	"sf2dbt/internal/suggest"
 )
+
+// maxBytes takes a project of some 100,000 models.
+const maxBytes = 2 << 30
 
 // A Manifest is a parsed dbt project.
 type Manifest struct {
@@ -43,13 +48,12 @@ type Model struct {
 
 // Path returns where dbt writes the manifest of the project in dir.
 func Path(dir string) string {
-	var project struct {
-		TargetPath string `yaml:"target-path"`
+	var configured string
+	project, _ := config.ReadDBTProject(dir) // a project file that dbt cannot read has no manifest either
+	if value := project.Settings["target-path"]; value != nil {
+		_ = value.Decode(&configured)
 	}
-	if text, err := os.ReadFile(filepath.Join(dir, "dbt_project.yml")); err == nil {
-		_ = yaml.Unmarshal(text, &project) // a project file that dbt cannot read has no manifest either
-	}
-	target := cmp.Or(os.Getenv("DBT_TARGET_PATH"), project.TargetPath, "target")
+	target := cmp.Or(os.Getenv("DBT_TARGET_PATH"), configured, "target")
 	if !filepath.IsAbs(target) {
 		target = filepath.Join(dir, target)
 	}
@@ -59,9 +63,13 @@ func Path(dir string) string {
 // Load reads the manifest of the project in dir. When there is none, the error is fs.ErrNotExist.
 func Load(dir string) (*Manifest, error) {
 	path := Path(dir)
-	text, err := os.ReadFile(path)
+	in, err := os.Open(path)
 	if err != nil {
 		return nil, fmt.Errorf("read dbt's manifest: %w\nRun `dbt parse` in %s to write it", err, dir)
+	}
+	defer func() { _ = in.Close() }()
+	if info, err := in.Stat(); err == nil && info.Size() > maxBytes {
+		return nil, fmt.Errorf("%s is larger than %d MB\nCheck that it is dbt's manifest", path, maxBytes>>20)
 	}
 	var file struct {
 		Metadata struct {
@@ -70,7 +78,8 @@ func Load(dir string) (*Manifest, error) {
 		Nodes    map[string]Model    `json:"nodes"`
 		Children map[string][]string `json:"child_map"`
 	}
-	if err := json.Unmarshal(text, &file); err != nil {
+	// Read as a stream, since most of a manifest is of no use here.
+	if err := json.UnmarshalRead(io.LimitReader(in, maxBytes), &file, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)); err != nil {
 		return nil, fmt.Errorf("%s is not a dbt manifest: %w\nRun `dbt parse` to write it again", path, err)
 	}
 	m := &Manifest{path: path, project: file.Metadata.Project, children: file.Children, nodes: map[string]*Model{}, byName: map[string][]*Model{}}

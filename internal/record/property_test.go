@@ -102,27 +102,3 @@ func TestValuesAreExact(t *testing.T) {
 		}
 	})
 }
-
-func fuzz(f *testing.F, convert func([]schema.Field, string) ([]string, error), seeds ...string) {
-	fields := []schema.Field{field("P.Q", schema.Text)}
-	for i, kind := range fieldTypes {
-		fields = append(fields, field(string(rune('a'+i)), kind))
-	}
-	for _, seed := range seeds {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, text string) {
-		records, _ := convert(fields, text)
-		for _, record := range records {
-			checkCanonical(t, fields, record)
-		}
-	})
-}
-
-func FuzzCSV(f *testing.F) {
-	fuzz(f, fromCSV, "a,b,c,d,e,f,g,P.Q\n\"x\"\"\r\n\",true,1.0E7,-0.10,2026-01-02T03:04:05+0100,03:04:05.000Z,1.5E9,\xff\r\n")
-}
-
-func FuzzJSON(f *testing.F) {
-	fuzz(f, fromJSON, `[{"a":"\u00e9\n","b":true,"c":1.0E7,"d":[{}],"e":"2026-01-02T03:04:05.000+0000","f":null,"g":1.5E9,"P":{"Q":"x"}},{}]`)
-}

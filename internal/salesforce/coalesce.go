@@ -25,11 +25,12 @@ const (
 
 // A part is one GET that waits for its answer.
 type part struct {
-	ctx  context.Context
-	path string
-	done chan struct{}
-	body jsontext.Value
-	err  error
+	ctx   context.Context
+	path  string
+	query bool
+	done  chan struct{}
+	body  jsontext.Value
+	err   error
 }
 
 func (p *part) finish(body jsontext.Value, err error) {
@@ -53,7 +54,7 @@ func (q *coalescer) get(ctx context.Context, path string, query bool) (jsontext.
 	if err := q.client.checkBudget(); err != nil {
 		return nil, err
 	}
-	p := &part{ctx: ctx, path: path, done: make(chan struct{})}
+	p := &part{ctx: ctx, path: path, query: query, done: make(chan struct{})}
 	q.mu.Lock()
 	if query {
 		q.queries = append(q.queries, p)

@@ -41,7 +41,7 @@ func (c *Client) DeleteRecords(ctx context.Context, ids []string) ([]string, err
 
 func (c *Client) collection(ctx context.Context, r request, records int) ([]string, error) {
 	var results []saveResult
-	r.mayRepeat, r.consume = true, func(_ http.Header, body io.Reader) error { return readJSON(body, &results) }
+	r.mayRepeat, r.consume = true, func(_ http.Header, body io.Reader) error { return readJSON(body, maxResponse, &results) }
 	if err := c.do(ctx, r); err != nil {
 		return nil, err
 	}

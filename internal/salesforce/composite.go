@@ -1,10 +1,12 @@
 package salesforce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -36,6 +38,9 @@ func (q *coalescer) send(batch []*part) {
 	defer cancel()
 	c := q.client
 	err := c.retry(ctx, true, func() error {
+		if len(batch) == 0 { // the response broke off after its last part
+			return nil
+		}
 		r, err := q.request(&batch)
 		if err != nil {
 			return err
@@ -46,7 +51,8 @@ func (q *coalescer) send(batch []*part) {
 		return c.attempt(ctx, r)
 	})
 	// When Salesforce rejects the call as a whole, one part may be to blame, and must not fail the others.
-	split := len(batch) > 1 && (hasStatus(err, 400, 404, 413, 414, 431) || IsTimeout(err))
+	_, tooLarge := errors.AsType[tooLargeError](err)
+	split := len(batch) > 1 && (hasStatus(err, 400, 404, 413, 414, 431) || IsTimeout(err) || tooLarge)
 	for _, p := range batch {
 		if split {
 			q.send([]*part{p})
@@ -83,7 +89,7 @@ func (q *coalescer) request(pending *[]*part) (request, error) {
 	if len(batch) == 1 && len(batch[0].path) <= maxPath {
 		return request{path: batch[0].path, consume: func(_ http.Header, body io.Reader) error {
 			var value jsontext.Value
-			if err := readJSON(body, &value); err != nil {
+			if err := readJSON(body, limitOf(batch[0].query), &value); err != nil {
 				return err
 			}
 			batch[0].finish(value, nil)
@@ -97,40 +103,52 @@ func (q *coalescer) request(pending *[]*part) (request, error) {
 	}
 	body, err := json.Marshal(map[string]any{"allOrNone": false, "compositeRequest": subrequests}, json.Deterministic(true))
 	return request{method: http.MethodPost, path: q.endpoint, body: body, consume: func(_ http.Header, body io.Reader) (err error) {
-		var reply struct {
-			Parts []subresponse `json:"compositeResponse"`
-		}
-		if err := readJSON(body, &reply); err != nil {
-			return err
-		}
-		*pending, err = q.deliver(batch, reply.Parts)
+		*pending, err = q.deliver(batch, body)
 		return err
 	}}, err
 }
 
 func referenceID(i int) string { return "r" + strconv.Itoa(i) }
 
-// deliver finishes the parts that have their answer, and returns the others with the reason to try them again.
-func (q *coalescer) deliver(batch []*part, answers []subresponse) (again []*part, reason error) {
-	byID := make(map[string]subresponse, len(answers))
-	for _, a := range answers {
-		byID[a.ReferenceID] = a
-	}
+// deliver finishes each part as its answer arrives, so that a response is never held whole.
+// It returns the other parts, with the reason to try them again.
+func (q *coalescer) deliver(batch []*part, body io.Reader) (again []*part, reason error) {
+	waiting := make(map[string]*part, len(batch))
 	for i, p := range batch {
-		a, answered := byID[referenceID(i)]
-		if answered && a.Status < 300 {
-			p.finish(a.Body, nil)
-			continue
+		waiting[referenceID(i)] = p
+	}
+	notRun := transportError{errors.New("a part of a composite call was not run")}
+	in := &limitedBody{Reader: body, limit: limitOf(slices.ContainsFunc(batch, func(p *part) bool { return p.query }))}
+	reply := struct {
+		Parts each[subresponse] `json:"compositeResponse"`
+	}{func(a subresponse) {
+		p := waiting[a.ReferenceID]
+		if p == nil {
+			return
 		}
-		var err error = parseError(a.Status, a.Body)
-		if !answered || IsCode(err, "PROCESSING_HALTED") {
-			err = transportError{errors.New("a part of a composite call was not run")}
+		in.count = 0 // the limit is for each part
+		var err error
+		if a.Status >= 300 {
+			if a.Body, err = nil, parseError(a.Status, a.Body); IsCode(err, "PROCESSING_HALTED") {
+				return
+			}
+			if passing(err) || sessionExpired(err) {
+				reason = err
+				return
+			}
+			err = q.client.noteQuota(err)
 		}
-		if passing(err) || sessionExpired(err) {
-			again, reason = append(again, p), err
-		} else {
-			p.finish(nil, q.client.noteQuota(err))
+		delete(waiting, a.ReferenceID)
+		p.finish(a.Body, err)
+	}}
+	err := in.decode(&reply)
+	for i, p := range batch {
+		if waiting[referenceID(i)] != nil {
+			again = append(again, p)
 		}
 	}
-	return again, reason
+	if len(again) == 0 {
+		return nil, nil
+	}
+	return again, cmp.Or[error](err, reason, notRun)
 }

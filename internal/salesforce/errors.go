@@ -68,7 +68,7 @@ func newError(status int, code, message string) *Error {
 }
 
 func excerpt(body []byte) string {
-	return strings.Join(strings.Fields(strings.ToValidUTF8(string(body[:min(len(body), 300)]), "")), " ")
+	return strings.Join(strings.Fields(strings.ToValidUTF8(string(body[:min(len(body), excerptBytes)]), "")), " ")
 }
 
 // IsCode reports whether err is an *Error with one of the codes.

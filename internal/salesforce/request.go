@@ -15,12 +15,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/gzip"
 )
-
-// maxJSONBody is far above any page of records, and keeps an endless body from taking all memory.
-const maxJSONBody = 1 << 30
 
 // A request is one API call.
 type request struct {
@@ -29,6 +25,7 @@ type request struct {
 	header    http.Header
 	body      []byte // JSON, unless header says otherwise
 	mayRepeat bool   // sending it twice does no harm
+	records   bool   // the response is a page of records, which can be large
 	// consume, if set, reads a successful response, already gunzipped. It is called afresh on each try.
 	// Its own errors are final, unless they are a transportError or reading the body failed.
 	consume func(header http.Header, body io.Reader) error
@@ -46,29 +43,8 @@ func (c *Client) doJSON(ctx context.Context, r request, in, out any) (err error)
 			return err
 		}
 	}
-	r.consume = func(_ http.Header, body io.Reader) error { return readJSON(body, out) }
+	r.consume = func(_ http.Header, body io.Reader) error { return readJSON(body, limitOf(r.records), out) }
 	return c.do(ctx, r)
-}
-
-// Text in records is not always valid UTF-8.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
-func readJSON(body io.Reader, out any) error {
-	var data bytes.Buffer
-	if _, err := data.ReadFrom(io.LimitReader(body, maxJSONBody+1)); err != nil {
-		return err
-	}
-	if data.Len() > maxJSONBody {
-		return fmt.Errorf("a response from Salesforce is over the limit of %d MB", maxJSONBody>>20)
-	}
-	if json.Unmarshal(data.Bytes(), out, lenient) == nil {
-		return nil
-	}
-	// JSON that was cut short may hold tokens or records. Anything else is a page that explains itself.
-	if start := excerpt(data.Bytes()); start != "" && start[0] != '{' && start[0] != '[' {
-		return transportError{fmt.Errorf("the response is not JSON: %s", start)}
-	}
-	return transportError{errors.New("the response is incomplete or not the JSON expected")}
 }
 
 // attempt sends a request once under the current session, and drops a session that has expired.

@@ -28,12 +28,12 @@ func (c *Client) Get(ctx context.Context, path string) (stdjson.RawMessage, erro
 		body, err := c.data.get(ctx, path, false)
 		return stdjson.RawMessage(body), err
 	}
-	body, err := c.getAlone(ctx, path)
+	body, err := c.getAlone(ctx, path, false)
 	return stdjson.RawMessage(body), err
 }
 
-func (c *Client) getAlone(ctx context.Context, path string) (body jsontext.Value, err error) {
-	err = c.doJSON(ctx, request{path: path, mayRepeat: true}, nil, &body)
+func (c *Client) getAlone(ctx context.Context, path string, query bool) (body jsontext.Value, err error) {
+	err = c.doJSON(ctx, request{path: path, mayRepeat: true, records: query}, nil, &body)
 	return body, err
 }
 
@@ -51,7 +51,7 @@ func (c *Client) query(ctx context.Context, via *coalescer, resource, soql strin
 	path := resource + "?q=" + strings.ReplaceAll(url.QueryEscape(soql), "%2C", ",")
 	// In a composite, @{ starts a reference to another part. Escaping hides it, but Salesforce does not promise so.
 	if strings.Contains(soql, "@{") && len(path) <= maxPath {
-		return parsePage(c.getAlone(ctx, path))
+		return parsePage(c.getAlone(ctx, path, true))
 	}
 	return parsePage(via.get(ctx, path, true))
 }
@@ -59,7 +59,7 @@ func (c *Client) query(ctx context.Context, via *coalescer, resource, soql strin
 // More returns the page that Page.Next leads to.
 func (c *Client) More(ctx context.Context, next string) (Page, error) {
 	var p wirePage
-	if err := c.doJSON(ctx, request{path: next, mayRepeat: true}, nil, &p); err != nil {
+	if err := c.doJSON(ctx, request{path: next, mayRepeat: true, records: true}, nil, &p); err != nil {
 		return Page{}, err
 	}
 	return p.page()

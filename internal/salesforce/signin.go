@@ -62,7 +62,7 @@ func (c *Client) requestGrant(ctx context.Context, form url.Values) (g grant, er
 		header: http.Header{"Content-Type": {"application/x-www-form-urlencoded"}},
 		body:   []byte(form.Encode()),
 		consume: func(_ http.Header, body io.Reader) error {
-			if readJSON(body, &g) != nil {
+			if readJSON(body, maxResponse, &g) != nil {
 				return errNoSignIn
 			}
 			return nil

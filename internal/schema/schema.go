@@ -155,7 +155,13 @@ func (o *Object) Stamp() string {
 
 // Essential reports whether the pipeline needs the field whatever the config leaves out.
 func (o *Object) Essential(field string) bool {
-	return field == IDField || field == DurableField || field == DeletedField || field == "SystemModstamp" || field == o.Stamp()
+	switch field {
+	case IDField, DurableField, DeletedField, "SystemModstamp":
+		return true
+	case "LoginTime", "LastModifiedDate", "CreatedDate": // only these are worth Stamp's search of all fields
+		return field == o.Stamp()
+	}
+	return false
 }
 
 func hasSuffix(name string, suffixes ...string) bool {

@@ -1,6 +1,7 @@
 package warehouse
 
 import (
+	"bytes"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -82,10 +83,12 @@ func (w *Warehouse) RefreshMeta(ctx context.Context, objects []Described) error 
 	file := w.NewFile(ScratchFolder)
 	defer Discard(file)
 	var changed []string
+	var records bytes.Buffer
+	var record []byte
 	for _, o := range objects {
-		records, digest := w.metaRecords(o)
+		digest := w.metaRecords(o, &records)
 		// Only a refresh that read the Tooling API replaces all columns, so its digest is marked.
-		current := digest + ":" + strconv.Itoa(len(records))
+		current := digest + ":" + strconv.Itoa(len(o.Object.Fields))
 		if stored[o.Object.Name] == "+"+current || stored[o.Object.Name] == current && !o.Object.Documented {
 			continue
 		}
@@ -93,8 +96,10 @@ func (w *Warehouse) RefreshMeta(ctx context.Context, objects []Described) error 
 			digest = "+" + digest
 		}
 		changed = append(changed, o.Object.Name)
-		for i, record := range records {
-			record = fmt.Appendf(record[:len(record)-1], `,"_digest":"%s","documented":%t}`, digest, o.Object.Documented)
+		ending := fmt.Sprintf(`,"_digest":"%s","documented":%t}`, digest, o.Object.Documented)
+		for i := range o.Object.Fields {
+			line := records.Next(bytes.IndexByte(records.Bytes(), '\n') + 1)
+			record = append(append(record[:0], bytes.TrimSuffix(line, []byte("}\n"))...), ending...)
 			if err := file.Write(&Row{ID: []byte(o.Object.Name), Deleted: o.removed(i), JSON: record}); err != nil {
 				return err
 			}
@@ -123,18 +128,20 @@ func (o Described) removed(field int) bool {
 	return o.Object.Removed || o.Object.Fields[field].Status == schema.Removed
 }
 
-// metaRecords returns an object's rows as JSON, and their digest.
-func (w *Warehouse) metaRecords(o Described) (records [][]byte, digest string) {
+// metaRecords fills records with an object's rows, as lines of JSON, and returns their digest.
+func (w *Warehouse) metaRecords(o Described, records *bytes.Buffer) string {
+	records.Reset()
 	columns := make(map[string]schema.Column, len(o.Columns))
 	for _, c := range o.Columns {
 		columns[c.Name] = c
 	}
-	hash := fnv.New64a()
+	hash, encoder := fnv.New64a(), json.NewEncoder(records)
+	var row metaRow
 	for i := range o.Object.Fields {
 		f := &o.Object.Fields[i]
 		column, shown := columns[f.Name]
 		column.Field = f
-		row := metaRow{
+		row = metaRow{
 			Object: o.Object.Name, Field: f.Name, Type: w.Dialect.ColumnType(column), SalesforceType: f.SalesforceType, Column: column.Alias,
 			KeyPrefixes: f.KeyPrefixes, Label: f.Label, Help: f.Help, Description: f.Description, Formula: f.Formula,
 			References: f.References, Relationship: f.Relationship, Picklist: f.Picklist, Compliance: f.Compliance, Classification: f.Classification,
@@ -145,12 +152,12 @@ func (w *Warehouse) metaRecords(o Described) (records [][]byte, digest string) {
 		if shown {
 			row.TargetColumn = f.TargetColumn
 		}
-		record, _ := json.Marshal(row) // plain data
-		records = append(records, record)
+		start := records.Len()
+		_ = encoder.Encode(&row) // plain data
 		_, _ = fmt.Fprint(hash, o.removed(i))
-		_, _ = hash.Write(record)
+		_, _ = hash.Write(records.Bytes()[start : records.Len()-1])
 	}
-	return records, strconv.FormatUint(hash.Sum64(), 36)
+	return strconv.FormatUint(hash.Sum64(), 36)
 }
 
 // metaStatements merge the staged rows, then date the removal of each field that the org no longer shows.
