@@ -37,6 +37,9 @@ type table struct {
 }
 
 func (r *run) pushFile(ctx context.Context) error {
+	if err := checkLineSizes(r.File); err != nil {
+		return err
+	}
 	driver, err := duckdb.OpenMemory(ctx, filepath.Join(r.WorkDir, "file"))
 	if err != nil {
 		return err

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +30,7 @@ func (a *app) describeCommand() *cobra.Command {
 		if o.from != "" && len(a.sources) > 1 {
 			return usageError("--from reads one org's describes, and the config has several orgs\nPick one with --org")
 		}
+		collectSooner()
 		lock, err := a.readLock()
 		if err != nil {
 			return err
@@ -57,6 +60,13 @@ func (a *app) describeCommand() *cobra.Command {
 		a.say("Described %s into %s.\n", counted(objects, "object"), filepath.Base(describe.LockPath(a.config)))
 		return err
 	})
+}
+
+// collectSooner is for commands whose memory is mostly schemas that live to the end, which Go would otherwise double.
+func collectSooner() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }
 
 func everyObject(string) bool { return true }

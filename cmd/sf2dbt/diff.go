@@ -32,6 +32,7 @@ func (a *app) diffCommand() *cobra.Command {
 		if weight < 0 && failOn != "never" {
 			return usageError("--fail-on %s is not a class of change\nUse breaking, additive, cosmetic or never", failOn)
 		}
+		collectSooner()
 		lock, err := a.requireLock()
 		if err != nil {
 			return err

@@ -34,6 +34,7 @@ func (a *app) generateCommand() *cobra.Command {
 		if eject {
 			return a.eject()
 		}
+		collectSooner()
 		lock, err := a.requireLock()
 		if err != nil {
 			return err

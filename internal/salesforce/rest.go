@@ -66,7 +66,7 @@ func (c *Client) More(ctx context.Context, next string) (Page, error) {
 }
 
 type wirePage struct {
-	Total   int            `json:"totalSize"`
+	Total   *int           `json:"totalSize"`
 	Done    bool           `json:"done"`
 	Next    string         `json:"nextRecordsUrl"`
 	Records jsontext.Value `json:"records"`
@@ -84,11 +84,11 @@ func parsePage(body jsontext.Value, err error) (Page, error) {
 }
 
 func (p wirePage) page() (Page, error) {
-	if p.Records.Kind() != '[' || !p.Done && p.Next == "" {
-		return Page{}, errors.New("the result of a query lacks its records or the link to its next page")
+	if p.Total == nil || p.Records.Kind() != '[' || !p.Done && p.Next == "" {
+		return Page{}, errors.New("the result of a query lacks its size, its records or the link to its next page")
 	}
 	if p.Done {
 		p.Next = ""
 	}
-	return Page{Total: p.Total, Done: p.Done, Next: p.Next, Records: stdjson.RawMessage(p.Records)}, nil
+	return Page{Total: *p.Total, Done: p.Done, Next: p.Next, Records: stdjson.RawMessage(p.Records)}, nil
 }
