@@ -6,6 +6,7 @@
 package push
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -108,13 +109,14 @@ func status(ctx context.Context, err error) string {
 }
 
 func (r *run) withSession(ctx context.Context) (err error) {
-	last, cancel := warehouse.WindDown(ctx)
+	var cancel context.CancelFunc
+	r.last, cancel = warehouse.WindDown(ctx)
 	defer cancel()
-	r.last = last
 	if r.pusher, err = r.Warehouse.Pusher(ctx, r.Settings.Name); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, r.pusher.Close(last)) }()
+	var unsaved error
+	defer func() { err = errors.Join(err, cmp.Or(unsaved, r.pusher.Close(r.last))) }()
 	if r.DryRun {
 		return r.work(ctx)
 	}
@@ -131,7 +133,8 @@ func (r *run) withSession(ctx context.Context) (err error) {
 		r.job.Error, _, _ = strings.Cut(err.Error(), "\n") // later lines may quote values
 	}
 	r.report()
-	return errors.Join(err, r.saveJob(last))
+	unsaved = r.saveJob(r.last)
+	return err
 }
 
 func (r *run) work(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package push
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +80,10 @@ func (r *run) pushRows(ctx context.Context, p *plan, found problems, rows wareho
 	if err := changes.Forget(ctx); err != nil {
 		return err
 	}
-	return cmp.Or((&sender{r, p, changes}).sendAll(ctx), r.pusher.Flush(r.last))
+	if err := (&sender{r, p, changes}).sendAll(ctx); err != nil {
+		return err
+	}
+	return r.pusher.Flush(ctx)
 }
 
 // displayID gives an Id its letter case back.

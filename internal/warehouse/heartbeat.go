@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"context"
+	"fmt"
 	"time"
 )
 
@@ -31,6 +32,15 @@ func Heartbeat(ctx context.Context, duties ...func(context.Context) error) (stop
 		}
 	}()
 	return func() { close(quit); <-stopped }
+}
+
+var errTooSlow = fmt.Errorf("the warehouse did not answer in time to tidy up\nNothing is lost, and a lease that is left expires within %d minutes", int(LeaseTime.Minutes()))
+
+// Linger returns a context for tidying up, which ends a grace period after ctx does.
+func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
+	later, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { end(errTooSlow) }) })
+	return later, func() { stop(); end(nil) }
 }
 
 // WindDown returns a context for a run's last writes, which outlasts a stop by a moment.

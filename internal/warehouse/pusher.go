@@ -99,13 +99,15 @@ func (p *Pusher) renew(ctx context.Context, on Executor) error {
 // Renew extends the lease.
 func (p *Pusher) Renew(ctx context.Context) error { return p.renew(ctx, p.w.Driver.DB()) }
 
-// Close gives up the lease and the session.
-func (p *Pusher) Close(ctx context.Context) (err error) {
+// Close does what Conclude has left waiting, and gives up the lease and the session.
+// It uses no transaction, since a stopped run has time for few statements.
+func (p *Pusher) Close(ctx context.Context) error {
 	_ = p.conn.Close()
+	statements := p.deferred
 	if p.claimed && !p.w.Driver.Exclusive() {
-		_, err = p.w.Exec(ctx, p.w.Driver.DB(), "delete from "+p.w.Table(pushLeases)+p.ownLease())
+		statements = append(statements, "delete from "+p.w.Table(pushLeases)+p.ownLease())
 	}
-	return err
+	return p.w.execEach(ctx, p.w.Driver.DB(), statements)
 }
 
 // commit runs statements together, and only for the holder of the lease.
@@ -162,7 +164,7 @@ func (p *Pusher) inBatch(b OpenBatch) string {
 }
 
 // Conclude closes a batch, forgets the numbered rows of it so that they are sent again, and adds rejections to sf_push_errors.
-// With neither, it waits for the next commit or Flush: a batch that stays open is only concluded again.
+// With neither, it waits for the next commit, Flush or Close: a batch that stays open is only concluded again.
 func (p *Pusher) Conclude(ctx context.Context, b OpenBatch, forget []int64, rejections []Rejection) error {
 	statements := each(numberLists(forget), func(list string) string { return "delete from " + p.w.Table(pushRows) + p.inBatch(b) + " and " + list })
 	closing := "delete from " + p.w.Table(pushBatches) + p.inBatch(b)

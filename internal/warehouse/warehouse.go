@@ -150,13 +150,6 @@ func (w *Warehouse) Transact(ctx context.Context, conn *sql.Conn, work func(Exec
 	return w.failure(ctx, err)
 }
 
-// Linger returns a context for tidying up, which ends a grace period after ctx does.
-func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	later, end := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, end) })
-	return later, func() { stop(); end() }
-}
-
 // alone runs statements in one transaction that no other run's call of alone overlaps.
 // Snowflake enforces no key, so two MERGEs at once could both insert a row.
 func (w *Warehouse) alone(ctx context.Context, conn *sql.Conn, statements ...string) error {
