@@ -40,12 +40,14 @@ from (select *, floor(sum(bytes) over (order by n rows unbounded preceding) / %d
 	return patches, err
 }
 
-// versions returns a relation of the new versions. Literal bounds let the warehouse pass over the rest of each table.
+// versions returns a relation of the new versions. Literal bounds let the warehouse pass over the rest of each table,
+// and the grouping has it join the small tables first, so that stored records stream past.
 func (p *Patch) versions() string {
 	c := p.c
 	ids := fmt.Sprintf("between %s and %s", c.w.Dialect.Literal(p.firstID), c.w.Dialect.Literal(p.lastID))
 	return fmt.Sprintf(`(select g.file_name, g.row_number, %s as record, r._id, r._modstamp, r._deleted from %s as r inner join (
-  select d._id, d._load_id, v.file_name, v.row_number, v.record from %s as d inner join %s as v on v._id = d._id where v._id %s
+  select d._id, d._load_id, any_value(v.file_name) as file_name, any_value(v.row_number) as row_number, any_value(v.record) as record
+  from %s as d inner join %s as v on v._id = d._id where v._id %s group by d._id, d._load_id
 ) as g on r._id = g._id and r._load_id = g._load_id where r._load_id between %d and %d and r._id %[5]s)`,
 		p.record, c.w.Table(c.object), c.page(Drifted, p.from, p.rows), c.given, ids, p.firstLoad, p.lastLoad)
 }
