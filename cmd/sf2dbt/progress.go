@@ -66,8 +66,10 @@ func (a *app) progress(name string, p ingest.Progress) {
 	var line string
 	if finished {
 		line = fmt.Sprintf("%s: %s after %s, %s read", name, p.Status, elapsed(p.FinishedAt.Sub(p.StartedAt)), counted(p.RowsRead, "row"))
+	} else if total := max(p.Expected, p.RowsRead); total > 0 {
+		line = fmt.Sprintf("%s: %s, %s of %s read", name, p.Step, count(p.RowsRead), counted(total, "row"))
 	} else {
-		line = fmt.Sprintf("%s: %s, %s of %s read", name, cmp.Or(p.Step, "planning"), count(p.RowsRead), counted(max(p.Expected, p.RowsRead), "row"))
+		line = name + ": " + cmp.Or(p.Step, "planning")
 	}
 	if p.RowsStored > 0 {
 		line += ", " + count(p.RowsStored) + " stored"
