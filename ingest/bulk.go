@@ -19,9 +19,7 @@ import (
 const (
 	// downloadsAtOnce, over all objects, stays well under Salesforce's 25 long requests.
 	downloadsAtOnce = 8
-	// pagesWaiting bounds the pages of one job that lie on disk, staged and not yet being stored.
-	pagesWaiting = 4
-	jobTries     = 3
+	jobTries        = 3
 )
 
 // errJobLost means that a job cannot be read to its end, so the read must start over.
@@ -86,7 +84,7 @@ func (r *reading) runJob(ctx context.Context, q query) (job string, rows int64, 
 func (r *reading) readJob(ctx context.Context, q query, at *position, total int64) error {
 	downloading, stop := context.WithCancel(ctx)
 	defer stop()
-	pages := make(chan resultPage, pagesWaiting)
+	pages := make(chan resultPage, r.pagesWaiting)
 	var downloadErr, storeErr error
 	go func(from position) {
 		defer close(pages)

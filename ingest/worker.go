@@ -30,15 +30,18 @@ type shared struct {
 	writers   *semaphore.Weighted
 
 	downloading *sharedFiles
+	// pagesWaiting bounds the pages of one job that are staged and not yet being stored.
+	pagesWaiting int
 }
 
 func newShared(o Options) *shared {
-	writers := int64(heavyAtOnce)
+	// In a remote stage, pages pile up while a COPY runs, so that the next has a file for every thread of a large warehouse.
+	writers, pagesWaiting := int64(heavyAtOnce), 64
 	if o.Warehouse.Driver.Exclusive() {
-		writers = 2 // an embedded database shares this machine's cores and memory
+		writers, pagesWaiting = 2, 4 // an embedded database shares this machine's cores, memory and disk
 	}
 	return &shared{
-		client: o.Client, warehouse: o.Warehouse, observe: o.Observe, downloading: newSharedFiles(),
+		client: o.Client, warehouse: o.Warehouse, observe: o.Observe, downloading: newSharedFiles(), pagesWaiting: pagesWaiting,
 		heavy: semaphore.NewWeighted(heavyAtOnce), downloads: semaphore.NewWeighted(downloadsAtOnce), writers: semaphore.NewWeighted(writers),
 	}
 }
