@@ -24,10 +24,16 @@ type memory struct {
 	threads, limit, ceiling int64
 }
 
+// toStore is what appending takes: a row group for each thread to fill, and one to compress.
+func (m *memory) toStore() int64 { return (48 + 64*max(m.threads, 2)) << 20 }
+
+// toJoin lets a million Ids meet a table without spilling.
+func (m *memory) toJoin() int64 { return m.toStore() + 112<<20 }
+
 func (v *Driver) limitResources(ctx context.Context, workDir string) error {
 	m := &v.memory
 	m.threads = int64(min(runtime.GOMAXPROCS(0), 4))
-	m.limit = (128 + 80*max(m.threads, 2)) << 20
+	m.limit = m.toStore()
 	if err := v.db.QueryRowContext(ctx, "select parse_formatted_bytes(current_setting('memory_limit'))::bigint").Scan(&m.ceiling); err != nil {
 		return err
 	}
@@ -41,7 +47,7 @@ set global max_vacuum_tasks = 0`, m.threads, m.limit, d.Literal(filepath.Join(wo
 // Reserve implements warehouse.Driver. DuckDB cannot spill the records that a thread holds, nor their copy,
 // and running out of memory in a checkpoint cannot be tried again.
 func (v *Driver) Reserve(ctx context.Context, rows, recordBytes int64) error {
-	_, err := v.raise(ctx, func(m *memory) int64 { return 2 * m.threads * min(rows, vectorRows) * recordBytes })
+	_, err := v.raise(ctx, func(m *memory) int64 { return m.toStore() + 2*m.threads*min(rows, vectorRows)*recordBytes })
 	return err
 }
 

@@ -95,8 +95,9 @@ func (v *Driver) Copy(ctx context.Context, tx warehouse.Executor, place warehous
 }
 
 // Incoming implements warehouse.Driver. DuckDB reads the files where they lie.
-func (*Driver) Incoming(_ context.Context, _ *sql.Conn, place warehouse.Place, files []*warehouse.File, load warehouse.Load) (string, error) {
-	return read(place, files, load), nil
+func (v *Driver) Incoming(ctx context.Context, _ *sql.Conn, place warehouse.Place, files []*warehouse.File, load warehouse.Load) (string, error) {
+	_, err := v.raise(ctx, (*memory).toJoin)
+	return read(place, files, load), err
 }
 
 var globEscaper = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
