@@ -102,11 +102,12 @@ func grant(claims []claim, taken nameSet) {
 			*c.to = c.wish
 		}
 	}
-	numbers := map[string]int{}
+	numbers := map[string]int{} // the last one tried, by lower-case wish
 	for _, c := range claims {
 		for *c.to == "" {
-			numbers[c.wish]++
-			if name := strings.TrimSuffix(c.wish, "_") + "_" + strconv.Itoa(numbers[c.wish]+1); taken.add(name) {
+			key := strings.ToLower(c.wish)
+			numbers[key]++
+			if name := strings.TrimSuffix(c.wish, "_") + "_" + strconv.Itoa(numbers[key]+1); taken.add(name) {
 				*c.to = name
 			}
 		}

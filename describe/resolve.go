@@ -49,9 +49,9 @@ func Resolve(locked *schema.Source, live *Catalog, source *config.Source, opts R
 		o := live.merge(old, &live.Objects[i], settings)
 		// A field that turns up later must not take a name that the user has given another.
 		taken := nameSet{}
-		for field, column := range settings.Columns {
-			if f := old.Field(field); f != nil && f.Column != "" && !opts.RenameAll {
-				taken.add(column.Name)
+		for j := 0; j < len(old.Fields) && len(settings.Columns) > 0 && !opts.RenameAll; j++ {
+			if name, _ := settings.Override(old.Fields[j].Name); old.Fields[j].Column != "" {
+				taken.add(name)
 			}
 		}
 		naming.nameColumns(&o, opts.RenameAll, taken)
@@ -125,10 +125,7 @@ func (c *Catalog) merge(old, live *schema.Object, settings config.Object) schema
 	if o.Reason != "" && !c.selector.All() {
 		o.Reason = cmp.Or(old.Reason, o.Reason) // an unselected object may come first
 	}
-	fresh := make(map[string]*schema.Field, len(live.Fields))
-	for i := range live.Fields {
-		fresh[strings.ToLower(live.Fields[i].Name)] = &live.Fields[i]
-	}
+	fresh := fieldsByName(live.Fields)
 	if inSameOrder(old.Fields, live.Fields) {
 		o.Fields = live.Fields[:0] // each field is then written to the place that it is read from
 	} else {
@@ -154,6 +151,15 @@ func (c *Catalog) merge(old, live *schema.Object, settings config.Object) schema
 		o.Fields[0] = id
 	}
 	return o
+}
+
+// fieldsByName indexes fields by lower-case name.
+func fieldsByName(fields []schema.Field) map[string]*schema.Field {
+	index := make(map[string]*schema.Field, len(fields))
+	for i := range fields {
+		index[strings.ToLower(fields[i].Name)] = &fields[i]
+	}
+	return index
 }
 
 // inSameOrder reports whether the live fields start with the locked ones, as they do when nothing has changed.
@@ -205,7 +211,7 @@ func withRetired(now, was []schema.PicklistValue) []schema.PicklistValue {
 // for its column's name, or to show that the config's mention of it is no typo.
 func (c *Catalog) vanished(f schema.Field, settings config.Object) (schema.Field, bool) {
 	switch fromParent := strings.Contains(f.Name, "."); {
-	case fromParent && !containsName(settings.ParentFields, f.Name):
+	case fromParent && !settings.ParentFields.Names(f.Name):
 		f.Status = schema.Excluded
 	case fromParent && c.folder != "": // the folder may just lack the parent
 	default:

@@ -37,7 +37,7 @@ func (c *Catalog) applySettings(ctx context.Context, a *answer) (*shape, error) 
 	s := &shape{Object: d.Object}
 
 	brokenPaths := map[string]*miss{}
-	for _, path := range settings.ParentFields {
+	for _, path := range settings.ParentFields.List {
 		f, broken, err := c.parentField(ctx, &d.Object, path)
 		switch {
 		case err != nil:
@@ -63,8 +63,12 @@ func (c *Catalog) applySettings(ctx context.Context, a *answer) (*shape, error) 
 			s.misnamed = append(s.misnamed, misnamed{object: d.Name, err: &config.Error{File: c.source.File, Line: settings.Line, Message: "files: " + d.Name +
 				" has no base64 field to download, or exclude_fields names it\nSet files: true on the object that holds the bytes, such as ContentVersion or Attachment"}})
 		}
+		var fields map[string]*schema.Field
+		if len(settings.Mentions) > 0 {
+			fields = fieldsByName(s.Fields)
+		}
 		for _, m := range settings.Mentions {
-			c.checkMention(s, m, brokenPaths[strings.ToLower(m.Field)])
+			c.checkMention(s, m, fields[strings.ToLower(m.Field)], brokenPaths[strings.ToLower(m.Field)])
 		}
 	}
 	return s, nil
@@ -82,7 +86,7 @@ func leftOut(o *schema.Object, f *schema.Field, settings config.Object) bool {
 		return false
 	}
 	_, hasColumn := settings.Columns[strings.ToLower(f.Name)]
-	return !hasColumn && !containsName(settings.IncludeFields, f.Name) && !containsName(settings.RefreshFields, f.Name)
+	return !hasColumn && !settings.IncludeFields.Names(f.Name) && !settings.RefreshFields.Names(f.Name)
 }
 
 // A miss says why a name leads to no field.
@@ -118,10 +122,10 @@ func notAColumn(o *schema.Object, f *schema.Field) *miss {
 	return m
 }
 
-func (c *Catalog) checkMention(s *shape, m config.Mention, broken *miss) {
+func (c *Catalog) checkMention(s *shape, m config.Mention, f *schema.Field, broken *miss) {
 	excluding := m.Key == "exclude_fields"
 	fault := misnamed{object: s.Name, field: m.Field}
-	switch f := s.Field(m.Field); {
+	switch {
 	case config.IsGlob(m.Field):
 		return
 	case isWrapper(f) && !excluding:

@@ -27,7 +27,7 @@ type Source struct {
 	Defaults   Object   // the settings of an object that no entry names
 	Objects    []Object // entries of objects:, each with Defaults filled in; Name may be a glob
 
-	ExcludeObjects []string // names and globs that are never read, whatever else lists them
+	ExcludeObjects Patterns // names and globs that are never read, whatever else lists them
 	File           string   // the config file, for errors
 
 	// Places in Objects, which therefore must not change.
@@ -75,10 +75,10 @@ type Object struct {
 	Required bool
 
 	Where          Value
-	IncludeFields  []string
-	ExcludeFields  []string
-	RefreshFields  []string
-	ParentFields   []string
+	IncludeFields  Patterns
+	ExcludeFields  Patterns
+	RefreshFields  Patterns
+	ParentFields   Patterns
 	IncludeRelated string // parents, children, all, or empty
 	RelatedDepth   int
 	Files          bool

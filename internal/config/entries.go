@@ -86,18 +86,19 @@ func (r *reader) entryKeys(o *Object) keys {
 
 // objectKeys never changes a list or map in place, since o shares them with the settings that it builds on.
 func (r *reader) objectKeys(o *Object) keys {
-	fields := func(to *[]string, adds bool, valid func(string) bool, remedy string) func(setting) {
+	fields := func(to *Patterns, adds bool, valid func(string) bool, remedy string) func(setting) {
 		return func(s setting) {
 			if !adds {
-				*to = nil
+				*to = Patterns{}
 				o.Mentions = slices.DeleteFunc(slices.Clone(o.Mentions), func(m Mention) bool { return m.Key == s.name })
 			}
-			r.spend(len(*to), 0)
-			*to, o.Mentions = slices.Clip(*to), slices.Clip(o.Mentions)
+			var more []string
+			o.Mentions = slices.Clip(o.Mentions)
 			r.words(s, valid, remedy, func(field string, line int) {
-				*to = append(*to, field)
+				more = append(more, field)
 				o.Mentions = append(o.Mentions, Mention{Key: s.name, Field: field, Line: line})
 			})
+			r.extend(to, more)
 		}
 	}
 	isParentField := func(path string) bool {
@@ -133,6 +134,12 @@ func (r *reader) objectKeys(o *Object) keys {
 		"description":     r.literal(&o.Description),
 		"config":          func(s setting) { o.Config = r.mapping(s, o.Config) },
 		"columns":         func(s setting) { r.readColumns(o, s) },
+	}
+}
+
+func (r *reader) extend(patterns *Patterns, more []string) {
+	if r.spend(len(patterns.List), 0) {
+		*patterns = patterns.with(more...)
 	}
 }
 

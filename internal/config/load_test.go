@@ -23,7 +23,7 @@ func load(t *testing.T, text string) *Config {
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Source{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmp.AllowUnexported(Source{}, Patterns{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -67,7 +67,7 @@ func TestEveryKindOfValue(t *testing.T) {
 	equal(t, got, Object{
 		Name: "Case", Line: 15, Tags: []string{"hourly", "support"}, RelatedDepth: 1,
 		Where:         Value{Raw: "CreatedDate >= ${SINCE}", Key: "objects.where", File: c.Path, Line: 18},
-		ExcludeFields: []string{"Ssn__c", "Description"},
+		ExcludeFields: Patterns{}.with("Ssn__c", "Description"),
 		Lookback:      36 * time.Hour, ReconcileEvery: 24 * time.Hour, MaxVanished: 0.1,
 		Materialized: "incremental", Deletes: "hard", RemovedFields: "delete", Tests: "all", Description: "Costs ${PRICE} é",
 		Config: map[string]any{"group": "sales", "begin": "2020-01-01"},
@@ -78,7 +78,7 @@ func TestEveryKindOfValue(t *testing.T) {
 		Mentions: []Mention{{Key: "exclude_fields", Field: "Description", Line: 19}, {Key: "columns", Field: "Tier__c", Line: 24}},
 	})
 	invoice, listed := s.Settings("Invoice__c")
-	equal(t, []any{listed, invoice.Required, invoice.ExcludeFields, invoice.Config}, []any{true, true, []string{"Ssn__c"}, map[string]any{"group": "sales"}})
+	equal(t, []any{listed, invoice.Required, invoice.ExcludeFields.List, invoice.Config}, []any{true, true, []string{"Ssn__c"}, map[string]any{"group": "sales"}})
 	p := c.Push[0]
 	equal(t, []any{p.Action, p.BatchSize, p.OrgID.Raw, p.Fields}, []any{"update", 5000, "00D000000000001", []Mapping{{"score", "Score__c"}, {"id", "Id"}}})
 }

@@ -42,7 +42,7 @@ func (s *Source) HasFiles() bool {
 }
 
 // ExcludesObject reports whether exclude_objects leaves the object out.
-func (s *Source) ExcludesObject(object string) bool { return matchAny(s.ExcludeObjects, object) }
+func (s *Source) ExcludesObject(object string) bool { return s.ExcludeObjects.match(object) }
 
 // IsGlob reports whether a pattern can match more than one name.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
@@ -56,21 +56,17 @@ func Match(pattern, name string) bool {
 	return ok
 }
 
-func matchAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(p string) bool { return Match(p, name) })
-}
-
 // Excludes reports whether exclude_fields or include_fields leaves the field out.
 func (o Object) Excludes(field string) bool {
-	return matchAny(o.ExcludeFields, field) ||
-		len(o.IncludeFields) > 0 && !matchAny(o.IncludeFields, field) && !matchAny(o.ParentFields, field)
+	return o.ExcludeFields.match(field) ||
+		len(o.IncludeFields.List) > 0 && !o.IncludeFields.match(field) && !o.ParentFields.match(field)
 }
 
 // Downloads reports whether the bodies of a base64 field are wanted. include_fields has no say, since they are no column.
-func (o Object) Downloads(field string) bool { return o.Files && !matchAny(o.ExcludeFields, field) }
+func (o Object) Downloads(field string) bool { return o.Files && !o.ExcludeFields.match(field) }
 
 // Refreshes reports whether refresh_fields names the field.
-func (o Object) Refreshes(field string) bool { return matchAny(o.RefreshFields, field) }
+func (o Object) Refreshes(field string) bool { return o.RefreshFields.match(field) }
 
 // Override returns the name and type that columns: gives a field.
 func (o Object) Override(field string) (name, sqlType string) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 )
 
@@ -130,9 +129,9 @@ func (r *reader) dbtKeys(d *draft) keys {
 
 func (r *reader) excludeObjects(source *Source) func(setting) {
 	return func(s setting) {
-		r.spend(len(source.ExcludeObjects), 0)
-		source.ExcludeObjects = slices.Clip(source.ExcludeObjects)
-		r.words(s, isPattern, patternRemedy, func(word string, _ int) { source.ExcludeObjects = append(source.ExcludeObjects, word) })
+		var more []string
+		r.words(s, isPattern, patternRemedy, func(word string, _ int) { more = append(more, word) })
+		r.extend(&source.ExcludeObjects, more)
 	}
 }
 
