@@ -4,7 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
 )
 
 // An answer is an object's describe. The selection takes the parsed one and changes it, and few objects
@@ -15,13 +15,14 @@ type answer struct {
 	shared func() (*description, error) // gives every caller the same one, which none may change
 }
 
-var packBuffers = sync.Pool{New: func() any { return new([]byte) }}
+// The options are valid, so neither fails.
+var (
+	packer, _   = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithWindowSize(64<<10), zstd.WithEncoderCRC(false))
+	unpacker, _ = zstd.NewReader(nil)
+)
 
 func newAnswer(body []byte, d *description) *answer {
-	buffer := packBuffers.Get().(*[]byte)
-	defer packBuffers.Put(buffer)
-	*buffer = s2.Encode((*buffer)[:cap(*buffer)], body)
-	a := &answer{packed: append([]byte(nil), *buffer...)}
+	a := &answer{packed: packer.EncodeAll(body, make([]byte, 0, len(body)/64))}
 	a.parsed.Store(d)
 	a.shared = sync.OnceValues(a.take)
 	return a
@@ -32,7 +33,7 @@ func (a *answer) take() (*description, error) {
 	if d := a.parsed.Swap(nil); d != nil {
 		return d, nil
 	}
-	body, err := s2.Decode(nil, a.packed)
+	body, err := unpacker.DecodeAll(a.packed, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -230,9 +230,21 @@ func TestParentFields(t *testing.T) {
 	name := contact.Field("Account.Name")
 	equal(t, []any{name.Help, name.Description, name.Compliance}, []any{"Legal name", "From billing", []string{"GDPR", "PII"}})
 
+	p.locked = throughLock(t, *got)
 	p.org.RemoveField("Account", "Cost__c")
 	contact = p.describe("objects: [{name: Contact, parent_fields: Account.Cost__c}]").Object("Contact")
 	equal(t, []schema.Status{contact.Field("Account.Cost__c").Status, contact.Field("Account.Name").Status}, []schema.Status{schema.Removed, schema.Excluded})
+	_, err = Document(t.Context(), p.client, []*schema.Object{contact})
+	must(t, err)
+	equal(t, contact.Field("Account.Name").Description, "From billing")
+}
+
+func TestLookupIgnoresSettings(t *testing.T) {
+	p := newProject(t)
+	got := p.describe("objects: [{name: Account, exclude_fields: Name, parent_fields: Owner.Id}]").Object("Account")
+	raw, err := p.live.Lookup(t.Context(), "Account")
+	must(t, err)
+	equal(t, []any{got.Field("Name").Status, raw.Field("Name").Status, raw.Field("Id").Column, raw.Field("Owner.Id") == nil}, []any{schema.Excluded, schema.Synced, "", true})
 }
 
 func TestDocumentationOutlivesARefusal(t *testing.T) {

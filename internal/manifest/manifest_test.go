@@ -3,6 +3,8 @@ package manifest
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -23,5 +25,17 @@ func TestModel(t *testing.T) {
 	t.Setenv("DBT_TARGET_PATH", "elsewhere")
 	if _, err := Load("testdata"); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)
+	}
+}
+
+// dbt takes the last of a key that is set twice.
+func TestPathFollowsTheProjectFile(t *testing.T) {
+	t.Setenv("DBT_TARGET_PATH", "")
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "dbt_project.yml"), []byte("name: a\ntarget-path: old\ntarget-path: built\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := Path(dir), filepath.Join(dir, "built", "manifest.json"); got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

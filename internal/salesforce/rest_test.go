@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -209,5 +210,27 @@ func TestDeleteLog(t *testing.T) {
 	for _, refuse := range []bool{false, true} {
 		org.Configure(func(s *fakeorg.Settings) { s.RefuseDeleteLogGap = refuse })
 		equal(t, "gap after a purge of the log", read(start).Gap, true)
+	}
+}
+
+// A page that counted as empty would have its records skipped.
+func TestAPageNeedsItsSize(t *testing.T) {
+	_, err := stub(t, answer(200, `{"done":true,"records":[{"Id":"a"}]}`)).Query(t.Context(), "SELECT Id FROM Account")
+	wantError(t, err, "lacks its size")
+}
+
+func TestACutCompositeRepeatsOnlyWhatIsMissing(t *testing.T) {
+	for cut, want := range map[string]string{`,{"body":`: `"second"`, `,{"body":2,"httpStatusCode":200,"referenceId":"r1"}`: "2"} {
+		c := stub(t, func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/composite") {
+				fmt.Fprint(w, `{"compositeResponse":[{"body":1,"httpStatusCode":200,"referenceId":"r0"}`+cut)
+			} else {
+				fmt.Fprintf(w, "%q", path.Base(r.URL.Path))
+			}
+		})
+		first := &part{ctx: t.Context(), path: "first", done: make(chan struct{})}
+		second := &part{ctx: t.Context(), path: "second", done: make(chan struct{})}
+		c.data.send([]*part{first, second})
+		equal(t, "answers", fmt.Sprintf("%s %v %s %v", first.body, first.err, second.body, second.err), "1 <nil> "+want+" <nil>")
 	}
 }
