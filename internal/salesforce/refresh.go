@@ -1,7 +1,6 @@
 package salesforce
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,18 +9,26 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"sf2dbt/internal/atomicfile"
 )
 
 // refreshGrace is how long an exchange may outlive a cancellation, since its answer holds the only valid token.
 const refreshGrace = 3 * time.Second
 
+var looksLikeToken = regexp.MustCompile(`5Aep[\w.=-]{40}`)
+
 // signInRefresh exchanges the newest refresh token. An app that rotates tokens revokes them all
 // when an old one is replayed, so processes take turns and each saves the new token before going on.
 func (c *Client) signInRefresh(ctx context.Context) (*session, error) {
+	if looksLikeToken.MatchString(c.opts.RefreshTokenFile) { // a path shows in errors and names a lock file
+		return nil, setupErrorf("refresh_token_file holds a token, not a path\nSet refresh_token to the token, or put the token in a file and give that file's path")
+	}
 	path, err := c.opts.tokenPath()
 	if err != nil {
 		return nil, cannotSave(err)
@@ -119,14 +126,5 @@ func readToken(path string) (saved savedToken, err error) {
 
 // write replaces the file in one step. Only its owner can read it.
 func (s savedToken) write(path string) error {
-	f, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(f.Name()) }()
-	_, err = f.WriteString(tokenHeading + originPrefix + s.origin + "\n" + s.token + "\n")
-	if err = cmp.Or(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
+	return atomicfile.Write(path, []byte(tokenHeading+originPrefix+s.origin+"\n"+s.token+"\n"), 0o600)
 }

@@ -222,5 +222,13 @@ func TestRefreshTokenFile(t *testing.T) {
 	equal(t, "the file", string(must(os.ReadFile(file))), "my notes\n")
 	cr.RefreshTokenFile = filepath.Join(file, "below-a-file")
 	wantError(t, login(t, cr), "could not be kept", "private key")
+
+	// A token in place of the path is neither printed nor made a file's name.
+	folder, pasted := t.TempDir(), "5Aep861"+strings.Repeat("x.Y_", 20)
+	cr.RefreshTokenFile = filepath.Join(folder, pasted)
+	err := login(t, cr)
+	wantError(t, err, "holds a token, not a path")
+	equal(t, "shown", strings.Contains(err.Error(), pasted), false)
+	equal(t, "files", len(must(os.ReadDir(folder))), 0)
 	equal(t, "requests", len(org.Stats().Requests), 0)
 }
