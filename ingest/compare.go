@@ -139,7 +139,7 @@ func (s *syncer) readWhole(ctx context.Context, next step) error {
 			}
 		}
 	}
-	s.checkpoint = checkpoint{Changes: started, Keyless: s.Keyless, Day: s.day, Overflows: s.Overflows}
+	s.checkpoint = checkpoint{Changes: started, Keyless: s.Keyless, Day: s.day, Overflows: s.Overflows, FileMark: s.FileMark}
 	if counts[warehouse.Extra] == 0 { // else a record that the read missed may have been stored by Id
 		s.Digest = digest()
 	}
