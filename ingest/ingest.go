@@ -117,7 +117,7 @@ func names(objects []Object) []string {
 	return all
 }
 
-func sideBySide(objects []Object, work func(int, Object)) {
+func sideBySide[T any](objects []T, work func(int, T)) {
 	var group errgroup.Group
 	group.SetLimit(objectsAtOnce)
 	for i, object := range objects {
@@ -195,5 +195,5 @@ func (s *syncer) result(ctx context.Context, object Object, err error) Result {
 
 // skips reports whether an error only shows that a glob matched an object which was never readable.
 func (s *syncer) skips(object Object, err error) bool {
-	return !object.Named && s.Rows == 0 && s.target != nil && s.target.where == "" && (salesforce.Unreadable(err) || salesforce.NeedsFilter(err))
+	return !object.Named && s.Rows == 0 && s.target != nil && s.target.where == "" && NeverReadable(err)
 }

@@ -27,12 +27,6 @@ var requiredParents = map[string]struct{ field, object string }{
 	"ContentDocumentLink": {"ContentDocumentId", "ContentDocument"},
 }
 
-// SuppliesFilter reports whether the object demands a filter that a sync adds by itself.
-func SuppliesFilter(object string) bool {
-	_, known := requiredParents[object]
-	return known
-}
-
 type emit = func(*record.Row) error
 
 // eachPage calls each with a query's pages, from a first one on.

@@ -35,7 +35,7 @@ func (a *app) describeCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		o.warehouse = !lockOnly && o.from == ""
+		o.locks, o.warehouse = true, !lockOnly && o.from == ""
 		surveys, err := a.surveyAll(ctx, lock, o, func(ctx context.Context, s *survey) error {
 			if o.from != "" {
 				return nil

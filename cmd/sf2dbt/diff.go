@@ -37,7 +37,7 @@ func (a *app) diffCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		surveys, err := a.surveyAll(ctx, lock, surveyOptions{}, func(ctx context.Context, s *survey) error {
+		surveys, err := a.surveyAll(ctx, lock, surveyOptions{locks: true}, func(ctx context.Context, s *survey) error {
 			_, err := a.document(ctx, s, everyObject)
 			return errors.Join(err, s.undescribed())
 		})

@@ -17,7 +17,7 @@ type forecastRow struct {
 
 func (a *app) dryRun(ctx context.Context, lock *describe.Lock, l *landing) error {
 	var found perSource[forecastRow]
-	surveys, err := a.surveyAll(ctx, lock, surveyOptions{warehouse: true, access: readOnly}, func(ctx context.Context, s *survey) error {
+	surveys, err := a.surveyAll(ctx, lock, surveyOptions{locks: l.generates, warehouse: true, access: readOnly}, func(ctx context.Context, s *survey) error {
 		if err := s.claim(ctx, l.confirmOrg, false); err != nil {
 			return err
 		}
@@ -28,7 +28,7 @@ func (a *app) dryRun(ctx context.Context, lock *describe.Lock, l *landing) error
 			f.Err = describe.ExplainWhere(s.source, s.resolved.Object(f.Object), f.Err)
 			found.add(s.source, forecastRow{s.source.Org, f})
 		}
-		return errors.Join(err, s.undescribed())
+		return errors.Join(err, s.unread())
 	})
 	if len(surveys) == 0 {
 		return err

@@ -7,9 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/idlist"
 	"sf2dbt/internal/warehouse"
+	"sf2dbt/internal/warehouse/snowflake"
 )
 
 func (a *app) eraseCommand() *cobra.Command {
@@ -48,4 +50,34 @@ func (a *app) eraseCommand() *cobra.Command {
 			return append([]removal{{What: "every version of " + counted(len(ids), "record"), rows: w.Erasure(ids)}}, files...), err
 		})
 	})
+}
+
+// fileRemovals returns the removal of the records' files, if the schema has ever had files.
+func fileRemovals(ctx context.Context, w *warehouse.Warehouse, ids []string) ([]removal, error) {
+	if exists, err := w.Has(ctx, warehouse.FilesTable.Name); !exists {
+		return nil, err
+	}
+	return []removal{{What: "downloaded files", filesOf: ids}}, nil
+}
+
+// applyToFiles is apply for a removal of files.
+func (r *removal) applyToFiles(ctx context.Context, w *warehouse.Warehouse, yes bool) error {
+	folder := w.FileFolder(r.Object)
+	if !yes {
+		names, err := folder.Find(ctx, r.filesOf)
+		if r.Rows = int64(len(names)); snowflake.Denied(err) && !listsAny(ctx, w) {
+			return nil // the stage comes with the first download
+		}
+		return err
+	}
+	return ingest.WithLease(ctx, w, r.Object, nil, func(*warehouse.State) (err error) {
+		r.Rows, err = folder.Erase(ctx, r.filesOf)
+		r.Removed = err == nil
+		return err
+	})
+}
+
+func listsAny(ctx context.Context, w *warehouse.Warehouse) bool {
+	counts, err := w.FileCounts(ctx)
+	return err != nil || len(counts) > 0
 }

@@ -12,7 +12,6 @@ import (
 	"sf2dbt/describe"
 	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
-	"sf2dbt/internal/doctor"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
 )
@@ -116,7 +115,7 @@ func (a *app) listObjects(ctx context.Context, source *config.Source, lock *desc
 				o, err = catalog.Lookup(ctx, l.Name)
 			}
 			if o != nil && (len(listings) <= fewObjects || slices.Contains(doubtful, l.Name)) && len(o.SyncedFields()) > 0 {
-				err = doctor.Probe(ctx, client, source, o)
+				err = ingest.Probe(ctx, client, source, o)
 			}
 			switch {
 			case errors.Is(err, salesforce.ErrBudget) || ctx.Err() != nil:

@@ -35,18 +35,17 @@ func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result)
 		}
 		for _, name := range s.catalog.Gone {
 			status := warehouse.Skipped
-			if s.catalog.Named(name) || !l.generates && !s.locked.Object(name).Removed {
+			if s.missed(name) {
 				status = warehouse.Failed
 			}
-			fail(name, status, errors.New("the org no longer shows this object; its data and its model are kept\n"+
-				"Restore the user's permission, or take it out of objects: in sf2dbt.yml and run sf2dbt run"))
+			fail(name, status, errGone)
 		}
 	}
 	a.record(func(sum *summary) {
 		for name, r := range results {
 			if r.Err != nil {
 				r.Error = describe.ExplainWhere(s.source, s.resolved.Object(name), r.Err).Error()
-				if r.Status == warehouse.Skipped {
+				if r.Status == warehouse.Skipped && s.locked != nil && s.locked.Object(name) != nil {
 					r.Error += "\nIts model is empty. To remove the model, list " + name + " under exclude_objects"
 				}
 			}

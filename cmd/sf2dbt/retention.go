@@ -72,7 +72,7 @@ func (a *app) remove(ctx context.Context, yes bool, choose chooser) error {
 	}
 	if !yes {
 		// Not exit 0: a scheduled erasure that lacks the flag must not pass for done.
-		return usageError("nothing was removed\nAdd --yes to remove this, from %s", counted(total, "row"))
+		return usageError("nothing was removed; this matches %s\nAdd --yes to carry it out", counted(total, "row"))
 	}
 	a.say("Removed, from %s. The next dbt build brings the models in line.\n", counted(total, "row"))
 	return nil

@@ -84,7 +84,7 @@ func (a *app) runPipeline(ctx context.Context, l *landing) error {
 		return a.dryRun(ctx, lock, l)
 	}
 	stopPublishing := a.publishStatus(ctx)
-	surveys, err := a.surveyAll(ctx, lock, surveyOptions{warehouse: true}, func(ctx context.Context, s *survey) error { return a.land(ctx, s, l) })
+	surveys, err := a.surveyAll(ctx, lock, surveyOptions{locks: l.generates, warehouse: true}, func(ctx context.Context, s *survey) error { return a.land(ctx, s, l) })
 	stopPublishing()
 	if l.generates {
 		a.reportDrift(surveys)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -26,6 +25,7 @@ type survey struct {
 	catalog   *describe.Catalog
 	locked    *schema.Source // nil before the first describe
 	naming    describe.ResolveOptions
+	locks     bool
 	// resolved is what the lock should hold.
 	resolved schema.Source
 }
@@ -36,7 +36,7 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 	surveys := make([]*survey, len(a.sources))
 	catalogs := make([]*describe.Catalog, len(a.sources))
 	err := a.eachSource(ctx, func(ctx context.Context, i int, source *config.Source) error {
-		s := &survey{source: source, locked: lock.Source(source.Name), naming: describe.ResolveOptions{Naming: a.config.DBT.Naming, RenameAll: o.renameAll}}
+		s := &survey{source: source, locks: o.locks, locked: lock.Source(source.Name), naming: describe.ResolveOptions{Naming: a.config.DBT.Naming, RenameAll: o.renameAll}}
 		if err := a.describeSource(ctx, s, o); err != nil {
 			return err
 		}
@@ -56,6 +56,8 @@ func (a *app) surveyAll(ctx context.Context, lock *describe.Lock, o surveyOption
 type surveyOptions struct {
 	from      string
 	renameAll bool
+	// locks says that the command writes the lock file, or shows what would be written.
+	locks     bool
 	warehouse bool
 	access    access
 }
@@ -129,6 +131,9 @@ func (a *app) fetch(ctx context.Context, s *survey) (err error) {
 		if err := a.checkCatalogs(lockedNames(*cmp.Or(s.locked, &schema.Source{})), s.catalog); err != nil {
 			return err
 		}
+	}
+	if s.locks {
+		s.skipUnreadable(ctx)
 	}
 	return s.resolve()
 }
@@ -215,18 +220,6 @@ func (s *survey) refreshMeta(ctx context.Context) error {
 		described[i] = warehouse.Described{Object: o.Schema, Columns: columns}
 	}
 	return s.warehouse.RefreshMeta(ctx, described)
-}
-
-// undescribed returns an error for each selected object that could not be described.
-func (s *survey) undescribed() error {
-	var errs []error
-	for _, name := range slices.Sorted(maps.Keys(s.catalog.Failed)) {
-		errs = append(errs, fmt.Errorf("%s: %w", qualified(s.source.Org, name), s.catalog.Failed[name]))
-	}
-	if len(errs) == 0 {
-		return nil
-	}
-	return exitError{exitIncomplete, errors.Join(errs...)}
 }
 
 func (s *survey) ingestOptions() ingest.Options {

@@ -48,7 +48,7 @@ func (a *app) verifyCommand() *cobra.Command {
 			for _, v := range verdicts {
 				found.add(s.source, verdictRow{s.source.Org, v})
 			}
-			return errors.Join(err, s.undescribed())
+			return errors.Join(err, s.unread())
 		})
 		return errors.Join(a.showVerdicts(found.inOrder(a.sources)), err)
 	})

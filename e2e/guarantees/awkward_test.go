@@ -122,7 +122,7 @@ func TestAGlobGetsThroughAThousandObjects(t *testing.T) {
 		}
 	}
 	p := onDuckDB(t, org, `objects: ["*"]`)
-	p.Run("run").Says("skipped Thing1", "Thing2__c")
+	p.Run("run").Says("skipped Thing1", "Thing2__c", "Implementation restriction")
 	p.RawEqualsOrg("Thing0__c", "Thing980__c")
 	if calls := p.Exits(99, "run", "--skip-exit-code", "99").Summary.APICalls; calls > 500 {
 		t.Fatalf("a quiet run of 1,000 objects cost %d API calls", calls)

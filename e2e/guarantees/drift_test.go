@@ -111,6 +111,9 @@ func TestAFieldOrObjectThatDisappearsInMidRun(t *testing.T) {
 	atFirstQuery(func() { org.HideObject("Named__c") })
 	p.Exits(3, "run").Says("Named__c: the org no longer shows this object")
 	p.Holds("3,3", "select (select count(*) from %s where not _deleted), (select count(*) from %s where not _deleted)", p.Raw("Named__c"), p.Raw("Matched__c"))
+	p.Exits(3, "verify").Says("Named__c: the org no longer shows this object")
+	p.Exits(3, "verify", "--select", "Named__c").Says("Named__c: the org no longer shows this object")
+	p.Exits(3, "ingest", "--dry-run").Says("Named__c: the org no longer shows this object")
 	org.ShowObject("Named__c")
 	p.Run("run")
 }

@@ -8,8 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"sf2dbt/describe"
 	"sf2dbt/ingest"
 	"sf2dbt/internal/config"
@@ -20,8 +18,7 @@ import (
 const (
 	permissionSet = "In Setup, under Permission Sets, open one that the user has and "
 	// nearBudget is the part of the API budget from which a run may not finish.
-	nearBudget   = 0.9
-	probesAtOnce = 25
+	nearBudget = 0.9
 )
 
 // checkOrg returns the org's id, if it could sign in.
@@ -112,16 +109,7 @@ func checkObjects(ctx context.Context, r reporter, o Options, client *salesforce
 		r.add("object "+name, Warning, "it is in the lock file, and the org no longer shows it", allowReading(name))
 	}
 
-	refusals := make([]error, len(catalog.Objects))
-	var probes errgroup.Group
-	probes.SetLimit(probesAtOnce)
-	for i := range catalog.Objects {
-		probes.Go(func() error {
-			refusals[i] = Probe(ctx, client, source, &catalog.Objects[i])
-			return nil
-		})
-	}
-	_ = probes.Wait()
+	refusals := ingest.ProbeAll(ctx, client, source, catalog.Objects)
 	problems := map[string]error{}
 	maps.Copy(problems, catalog.Failed)
 	var readable []*schema.Object
@@ -160,29 +148,8 @@ func allowReading(object string) string {
 	return permissionSet + `tick "Read" and "View All Records" under Object Settings, ` + object + "; or leave the object out"
 }
 
-func selectOne(object *schema.Object) string {
-	return "SELECT " + object.SyncedFields()[0].Name + " FROM " + object.Name
-}
-
-// Probe asks for one record of an object as a sync would. The object must have a field to read.
-func Probe(ctx context.Context, client *salesforce.Client, source *config.Source, object *schema.Object) error {
-	settings, _ := source.Settings(object.Name)
-	where, err := settings.Where.Expand()
-	if err != nil {
-		return err
-	}
-	if where != "" {
-		where = " WHERE (" + where + ")"
-	}
-	_, err = client.Query(ctx, selectOne(object)+where+" LIMIT 1")
-	if salesforce.NeedsFilter(err) && ingest.SuppliesFilter(object.Name) {
-		return nil
-	}
-	return err
-}
-
 func checkBulk(ctx context.Context, r reporter, client *salesforce.Client, object *schema.Object) {
-	job, err := client.StartQuery(ctx, selectOne(object)+" LIMIT 1")
+	job, err := client.StartQuery(ctx, "SELECT "+object.SyncedFields()[0].Name+" FROM "+object.Name+" LIMIT 1")
 	if err != nil {
 		r.problem("Bulk API", Warning, err, "Large objects are then read through REST, which takes more time and calls. See Setup, under Bulk Data Load Jobs, for the org's limits")
 		return

@@ -1,0 +1,33 @@
+package ingest
+
+import (
+	"context"
+
+	"sf2dbt/internal/config"
+	"sf2dbt/internal/salesforce"
+	"sf2dbt/internal/schema"
+)
+
+// Probe asks for one record of an object as a sync would. The object must have a field to read.
+func Probe(ctx context.Context, client *salesforce.Client, source *config.Source, object *schema.Object) error {
+	settings, _ := source.Settings(object.Name)
+	where, err := settings.Where.Expand()
+	if err != nil {
+		return err
+	}
+	_, err = client.Query(ctx, query{object: object.Name, fields: object.SyncedFields()[:1]}.and(where).soql()+" LIMIT 1")
+	if _, supplied := requiredParents[object.Name]; supplied && salesforce.NeedsFilter(err) {
+		return nil
+	}
+	return err
+}
+
+// ProbeAll returns each object's error from Probe.
+func ProbeAll(ctx context.Context, client *salesforce.Client, source *config.Source, objects []schema.Object) []error {
+	errs := make([]error, len(objects))
+	sideBySide(objects, func(i int, object schema.Object) { errs[i] = Probe(ctx, client, source, &object) })
+	return errs
+}
+
+// NeverReadable reports whether an error says that the user cannot query the whole of an object, now or on another try.
+func NeverReadable(err error) bool { return salesforce.Unreadable(err) || salesforce.NeedsFilter(err) }
