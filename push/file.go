@@ -76,6 +76,9 @@ func (t *table) load(ctx context.Context) error {
 		// One text a line, since DuckDB's JSON values pass through a double.
 		arguments = fmt.Sprintf(`%s, header = false, auto_detect = false, columns = {line: varchar}, delim = chr(1), quote = '', escape = '', strict_mode = false, max_line_size = %d`, duckdb.FileLiteral(t.path), maxLine)
 	} else if err := t.query(ctx, "select skiprows, delimiter = ';' from sniff_csv("+arguments+")", nil, &t.skipped, &t.decimalComma); err != nil {
+		if strings.Contains(err.Error(), "Error when sniffing") { // the rest lists DuckDB's own options
+			return errors.New("its lines end in both CRLF and LF, or a quote is not closed")
+		}
 		return err
 	}
 	if _, err := t.db.Exec(ctx, t.db.Driver.DB(), "create table given as select * from read_csv("+arguments+", hive_partitioning = false)"); err != nil {
@@ -105,7 +108,7 @@ func (t *table) findColumns(ctx context.Context) error {
 				}
 			}
 		} else if t.width == 1 && strings.ContainsAny(cells[0], ",;|\t") {
-			return errors.New("its rows do not all have as many values as its header, or a quote is not closed")
+			return errors.New("its rows do not all have as many values as its header, a line holds only spaces, or a quote is not closed")
 		} else if filled(cells) > 1 || t.width == 1 {
 			names, t.first = cells, at+1
 			return errEnough

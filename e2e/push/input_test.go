@@ -46,6 +46,8 @@ func TestAmbiguousFilesAreRefused(t *testing.T) {
 		"ext_c,name\na,b\nA ,c\n":                                           {"come twice"},
 		"ext_c,name\na,Pe\xf1a\n":                                           {"UTF-8"},
 		"ext_c,name\na,b\nc,d,e\nf,g\n":                                     {"as many values as its header"},
+		"ext_c,name\r\na,b\nc,d\r\n":                                        {"both CRLF and LF"},
+		"ext_c,name\na,b\n  \nc,d\n":                                        {"only spaces"},
 		"":                                                                  {"a.csv"},
 	} {
 		f.Write("a.csv", text)
