@@ -38,7 +38,7 @@ func newShared(o Options) *shared {
 	// In a remote stage, pages pile up while a COPY runs, so that the next has a file for every thread of a large warehouse.
 	writers, pagesWaiting := int64(heavyAtOnce), 64
 	if o.Warehouse.Driver.Exclusive() {
-		writers, pagesWaiting = 2, 4 // an embedded database shares this machine's cores, memory and disk
+		writers, pagesWaiting = 2, 8 // an embedded database shares this machine's cores, memory and disk
 	}
 	return &shared{
 		client: o.Client, warehouse: o.Warehouse, observe: o.Observe, downloading: newSharedFiles(), pagesWaiting: pagesWaiting,

@@ -12,9 +12,9 @@ import (
 // vectorRows is how many records a thread of DuckDB holds at once, and its smallest row group.
 const vectorRows = 2048
 
-// groupRows returns a row group size of some 30 MB, at which groups compress side by side in little memory.
+// groupRows returns a row group size of some 20 to 50 MB, at which groups compress side by side in little memory.
 func groupRows(fields int) int64 {
-	return vectorRows * int64(min(max(800/max(fields, 1), 1), 8))
+	return vectorRows * int64(min(max(800/max(fields, 1), 1), 6))
 }
 
 // memory is DuckDB's limit. It starts low, since DuckDB fills whatever it is given with cached blocks,

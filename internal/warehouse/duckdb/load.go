@@ -24,7 +24,7 @@ type stagedRow struct {
 var stagedSchema = parquet.SchemaOf(stagedRow{})
 
 // groupBytes bounds what the encoder and each of DuckDB's threads hold of a file.
-const groupBytes = 4 << 20
+const groupBytes = 2 << 20
 
 type encoder struct {
 	writer *parquet.GenericWriter[stagedRow]
@@ -34,7 +34,8 @@ type encoder struct {
 
 // NewEncoder implements warehouse.Driver.
 func (*Driver) NewEncoder(w io.Writer) warehouse.Encoder {
-	writer := parquet.NewGenericWriter[stagedRow](w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"), parquet.WriteBufferSize(512<<10))
+	writer := parquet.NewGenericWriter[stagedRow](w, stagedSchema, parquet.SkipPageBounds("record"), parquet.SkipPageStatistics("record"),
+		parquet.PageBufferSize(64<<10), parquet.WriteBufferSize(512<<10))
 	return &encoder{writer: writer, row: []parquet.Row{make(parquet.Row, 4)}}
 }
 
@@ -62,8 +63,8 @@ func (*Driver) Extension() string { return ".parquet" }
 // BatchBytes implements warehouse.Driver. A batch should fill several row groups, which compress side by side.
 // Records too large for that go in small batches, since DuckDB holds all of a group in memory.
 func (v *Driver) BatchBytes(recordBytes int64) int64 {
-	const usual, small = 128 << 20, 16 << 20
-	if recordBytes*v.groupRows > usual {
+	const usual, small = 256 << 20, 16 << 20
+	if recordBytes*v.groupRows > usual/2 {
 		return small
 	}
 	return usual
