@@ -158,12 +158,3 @@ func (s nameSet) add(name string) bool {
 func compareNames(a, b string) int { return strings.Compare(strings.ToLower(a), strings.ToLower(b)) }
 
 func compareObjects(a, b schema.Object) int { return compareNames(a.Name, b.Name) }
-
-// sideBySide calls do for each index at once, so that the client can send the requests together.
-func sideBySide(count int, do func(i int)) {
-	var group sync.WaitGroup
-	for i := range count {
-		group.Go(func() { do(i) })
-	}
-	group.Wait()
-}

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/textfile"
 )
@@ -30,7 +28,7 @@ func FromDir(dir string, source *config.Source, sel config.Selector) (*Catalog, 
 		return e.IsDir() || strings.HasPrefix(e.Name(), ".") || !strings.EqualFold(filepath.Ext(e.Name()), ".json")
 	})
 	files := make([]savedFile, len(entries))
-	inParallel(len(files), func(i int) {
+	concurrent.Each(concurrent.Cores(), len(files), func(i int) {
 		files[i].path = filepath.Join(dir, entries[i].Name())
 		files[i].err = files[i].read()
 	})
@@ -95,14 +93,4 @@ func (f *savedFile) read() error {
 		f.listing, f.object = d.listing, newAnswer(body, d)
 	}
 	return nil
-}
-
-// inParallel calls do for each index, on as many goroutines as there are processors.
-func inParallel(count int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range count {
-		group.Go(func() error { do(i); return nil })
-	}
-	_ = group.Wait() // no call fails
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
@@ -31,7 +32,7 @@ func Fetch(ctx context.Context, client *salesforce.Client, source *config.Source
 		}
 	}
 	var err error
-	sideBySide(1+len(named), func(i int) {
+	concurrent.Each(concurrent.All, 1+len(named), func(i int) {
 		if i == 0 {
 			err = c.fetchGlobal(ctx, client)
 		} else {

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/salesforce"
@@ -81,7 +82,7 @@ func TestNamesAndGlobs(t *testing.T) {
 	equal(t, []any{who.TargetColumn, who.KeyPrefixes}, []any{"who_object", map[string]string{"003": "Contact", "00Q": "Lead"}})
 
 	p.org.ResetStats()
-	sideBySide(8, func(int) {
+	concurrent.Each(concurrent.All, 8, func(int) {
 		if o, err := p.live.Lookup(t.Context(), "lead"); err != nil || o.Name != "Lead" {
 			t.Errorf("got %v, %v", o, err)
 		}
@@ -151,7 +152,7 @@ func TestFieldSettings(t *testing.T) {
 	for _, c := range fromLock {
 		names = append(names, c.Name)
 	}
-	equal(t, containsName(names, "CreatedDate"), true)
+	equal(t, schema.HasName(names, "CreatedDate"), true)
 }
 
 func TestDriftIsNoTypo(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"sf2dbt/internal/atomicfile"
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/schema"
@@ -89,7 +90,7 @@ func compareSources(a, b schema.Source) int { return compareNames(a.Name, b.Name
 
 // Retain drops every source but those named.
 func (l *Lock) Retain(names []string) {
-	l.Sources = slices.DeleteFunc(slices.Clone(l.Sources), func(s schema.Source) bool { return !containsName(names, s.Name) })
+	l.Sources = slices.DeleteFunc(slices.Clone(l.Sources), func(s schema.Source) bool { return !schema.HasName(names, s.Name) })
 }
 
 // Write saves the lock in one step. A file that already says the same, with either line ending, is not touched.
@@ -135,7 +136,7 @@ func checkSources(sources []schema.Source) error {
 		slices.SortStableFunc(s.Objects, compareObjects)
 		objects, tables := nameSet{}, nameSet{}
 		errs := make([]error, len(s.Objects))
-		inParallel(len(s.Objects), func(i int) { errs[i] = checkColumns(&s.Objects[i]) })
+		concurrent.Each(concurrent.Cores(), len(s.Objects), func(i int) { errs[i] = checkColumns(&s.Objects[i]) })
 		for i, o := range s.Objects {
 			for _, err := range []error{checkName("object", o.Name, objects), checkName("table", o.Table, tables), errs[i]} {
 				if err != nil {

@@ -13,6 +13,7 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/schema"
 )
@@ -129,7 +130,7 @@ func encodeLock(sources []schema.Source) ([][]byte, error) {
 			w.line(sourceLine, lockSource{s.Name, s.Naming})
 			w.WriteString(objectsLine)
 		})
-		inParallel(len(s.Objects), func(i int) {
+		concurrent.Each(concurrent.Cores(), len(s.Objects), func(i int) {
 			parts[1+i], errs[1+i] = encodePart(func(w *lineWriter) { w.object(&s.Objects[i]) })
 		})
 		if err := errors.Join(errs...); err != nil {
@@ -203,7 +204,7 @@ func decodeLines(text []byte) (sources []schema.Source, ok bool) {
 			return nil, false
 		}
 		objects, read := make([]schema.Object, len(blocks)), make([]bool, len(blocks))
-		inParallel(len(blocks), func(i int) { objects[i], read[i] = decodeObject(blocks[i]) })
+		concurrent.Each(concurrent.Cores(), len(blocks), func(i int) { objects[i], read[i] = decodeObject(blocks[i]) })
 		if slices.Contains(read, false) {
 			return nil, false
 		}

@@ -77,7 +77,7 @@ func relationship(o *schema.Object, name string) (*schema.Field, *miss) {
 func (c *Catalog) parent(ctx context.Context, link *schema.Field, rest []string) (*schema.Object, *miss, error) {
 	targets := link.References
 	if len(targets) > 1 {
-		if len(rest) > 1 || !containsName(polymorphicFields, rest[0]) {
+		if len(rest) > 1 || !schema.HasName(polymorphicFields, rest[0]) {
 			return nil, &miss{
 				cause: fmt.Sprintf("%s can point to several objects, so %s cannot be read through it", link.Name, strings.Join(rest, ".")),
 				hint:  "Use one of: " + strings.Join(polymorphicFields, ", "),

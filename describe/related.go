@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/schema"
 )
@@ -31,7 +32,7 @@ func isNoise(l Listing) bool {
 func (c *Catalog) pickRelated(ctx context.Context, locked *schema.Source) []pick {
 	walks := make([][]pick, len(c.Objects))
 	errs := make([]error, len(c.Objects))
-	sideBySide(len(c.Objects), func(i int) { walks[i], errs[i] = c.walk(ctx, c.Objects[i].Name) })
+	concurrent.Each(concurrent.All, len(c.Objects), func(i int) { walks[i], errs[i] = c.walk(ctx, c.Objects[i].Name) })
 
 	var reached []pick
 	var whole []schema.Object
@@ -70,7 +71,7 @@ func (c *Catalog) walk(ctx context.Context, root string) ([]pick, error) {
 	for range settings.RelatedDepth {
 		described := make([]*description, len(frontier))
 		errs := make([]error, len(frontier))
-		sideBySide(len(frontier), func(i int) { described[i], errs[i] = c.lookup(ctx, frontier[i].name) })
+		concurrent.Each(concurrent.All, len(frontier), func(i int) { described[i], errs[i] = c.lookup(ctx, frontier[i].name) })
 		frontier = nil
 		for i, d := range described {
 			if errs[i] != nil {

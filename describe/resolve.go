@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/schema"
 )
@@ -43,7 +44,7 @@ func Resolve(locked *schema.Source, live *Catalog, source *config.Source, opts R
 		before[strings.ToLower(locked.Objects[i].Name)] = &locked.Objects[i]
 	}
 	resolved.Objects = make([]schema.Object, len(live.Objects))
-	inParallel(len(live.Objects), func(i int) {
+	concurrent.Each(concurrent.Cores(), len(live.Objects), func(i int) {
 		old := cmp.Or(before[strings.ToLower(live.Objects[i].Name)], &schema.Object{})
 		settings, _ := source.Settings(live.Objects[i].Name)
 		o := live.merge(old, &live.Objects[i], settings)

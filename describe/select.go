@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/schema"
 	"sf2dbt/internal/suggest"
@@ -99,7 +100,7 @@ func (c *Catalog) refuse(object, reason string, locked *schema.Source) {
 func (c *Catalog) add(ctx context.Context, picks []pick, locked *schema.Source) {
 	shapes := make([]*shape, len(picks))
 	errs := make([]error, len(picks))
-	sideBySide(len(picks), func(i int) {
+	concurrent.Each(concurrent.All, len(picks), func(i int) {
 		var a *answer
 		if a, errs[i] = c.answer(ctx, picks[i].name); a != nil {
 			shapes[i], errs[i] = c.applySettings(ctx, a)

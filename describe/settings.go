@@ -142,7 +142,3 @@ func (c *Catalog) checkMention(s *shape, m config.Mention, f *schema.Field, brok
 	fault.err = &config.Error{File: c.source.File, Line: m.Line, Message: m.Key + ": " + broken.cause + "\n" + cmp.Or(broken.hint, broken.remedy)}
 	s.misnamed = append(s.misnamed, fault)
 }
-
-func containsName(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
-}

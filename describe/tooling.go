@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
 )
@@ -37,7 +38,7 @@ func Document(ctx context.Context, client *salesforce.Client, objects []*schema.
 	}
 	names := slices.Sorted(maps.Keys(needed))
 	results, errs := make([]map[string]*definition, len(names)), make([]error, len(names))
-	sideBySide(len(names), func(i int) { results[i], errs[i] = readDefinitions(ctx, client, names[i]) })
+	concurrent.Each(concurrent.All, len(names), func(i int) { results[i], errs[i] = readDefinitions(ctx, client, names[i]) })
 
 	definitions := map[string]map[string]*definition{}
 	cause := "it lists no fields"

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/markdown"
 	"sf2dbt/internal/schema"
 )
 
@@ -60,7 +61,7 @@ func fieldDescription(f *schema.Field) string {
 		b.WriteString("\n\nValues:\n")
 	}
 	for _, p := range f.Picklist {
-		write(&b, "\n- ", codeSpan(p.Value))
+		write(&b, "\n- ", markdown.Code(p.Value))
 		if p.Label != "" && p.Label != p.Value {
 			write(&b, ": ", p.Label)
 		}

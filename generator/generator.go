@@ -6,15 +6,12 @@
 package generator
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/schema"
@@ -76,7 +73,7 @@ func Generate(cfg *config.Config, locked []schema.Source, sel config.Selector) (
 	}
 	jobs = append(jobs, p.unionJobs()...)
 	rendered := make([][]file, len(jobs))
-	if err := inParallel(len(jobs), func(i int) (err error) {
+	if err := concurrent.Try(concurrent.Cores(), len(jobs), func(i int) (err error) {
 		rendered[i], err = jobs[i]()
 		return err
 	}); err != nil {
@@ -109,24 +106,4 @@ func checkModelNames(files []file) error {
 		seen[name] = f.owner
 	}
 	return nil
-}
-
-// inParallel calls do for 0 to n-1, and returns the first error in that order.
-func inParallel(n int, do func(i int) error) error { return atOnce(runtime.GOMAXPROCS(0), n, do) }
-
-// atOnce is inParallel with that many calls at a time.
-func atOnce(calls, n int, do func(i int) error) error {
-	var group errgroup.Group
-	group.SetLimit(calls)
-	errs := make([]error, n)
-	for i := range n {
-		group.Go(func() error {
-			errs[i] = do(i)
-			return errs[i]
-		})
-	}
-	if group.Wait() == nil {
-		return nil
-	}
-	return cmp.Or(errs...)
 }

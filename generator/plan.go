@@ -14,6 +14,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"sf2dbt/internal/atomicfile"
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 )
 
@@ -59,7 +60,7 @@ func (o *Output) Compare(projectDir string) (Plan, error) {
 		stale = nil
 	}
 	changes := make([]*change, len(files))
-	if err := inParallel(len(files), func(i int) (err error) {
+	if err := concurrent.Try(concurrent.Cores(), len(files), func(i int) (err error) {
 		changes[i], err = o.compare(projectDir, folders.path(&files[i]), &files[i])
 		return err
 	}); err != nil {
@@ -220,7 +221,7 @@ func (p Plan) Apply(force bool) error {
 			return err
 		}
 	}
-	return atOnce(writers, len(p.changes), func(i int) error {
+	return concurrent.Try(writers, len(p.changes), func(i int) error {
 		c := p.changes[i]
 		if c.new == nil {
 			return nil

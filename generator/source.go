@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/schema"
@@ -37,7 +38,7 @@ func (p *project) resolve(settings *config.Source, locked *schema.Source, sel co
 		s.byObject[strings.ToLower(o.Name)] = m
 		s.tables[strings.ToLower(o.Table)] = true
 	}
-	return s, inParallel(len(s.Models), func(i int) error { return s.Models[i].resolve() })
+	return s, concurrent.Try(concurrent.Cores(), len(s.Models), func(i int) error { return s.Models[i].resolve() })
 }
 
 func (s *source) modelName(table string) string { return "stg_" + s.Name + "_" + table }

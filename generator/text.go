@@ -169,18 +169,6 @@ func toYAML(indent int, value any) (string, error) {
 	return margin + strings.ReplaceAll(strings.TrimSuffix(b.String(), "\n"), "\n", "\n"+margin), encoder.Close()
 }
 
-// codeSpan returns Markdown that shows text as code.
-func codeSpan(text string) string {
-	if !strings.Contains(text, "`") {
-		return "`" + text + "`"
-	}
-	ticks := "``"
-	for strings.Contains(text, ticks) {
-		ticks += "`"
-	}
-	return ticks + " " + text + " " + ticks
-}
-
 var markdownEscaper = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "|", `\|`,
 	"<", "&lt;", "&", "&amp;", "{", "&#123;", "\r", " ", "\n", " ", "\x00", "")
 

@@ -9,8 +9,7 @@ import (
 	"errors"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
@@ -72,7 +71,8 @@ func Run(ctx context.Context, o Options, objects []Object) ([]Result, error) {
 	keeper.start(ctx, syncers)
 
 	results := make([]Result, len(objects))
-	sideBySide(objects, func(i int, object Object) {
+	concurrent.Each(objectsAtOnce, len(objects), func(i int) {
+		object := objects[i]
 		s := syncers[i]
 		ctx := salesforce.WithCounter(ctx, &s.calls)
 		s.report(func(job *warehouse.Job) { job.Status, job.StartedAt = warehouse.Running, time.Now().UTC() })
@@ -100,7 +100,8 @@ func inspect(ctx context.Context, o Options, objects []Object, work func(i int, 
 	if err != nil {
 		return err
 	}
-	sideBySide(objects, func(i int, object Object) {
+	concurrent.Each(objectsAtOnce, len(objects), func(i int) {
+		object := objects[i]
 		s := syncers[i]
 		s.folder = warehouse.ScratchFolder
 		defer s.vacate()
@@ -115,15 +116,6 @@ func names(objects []Object) []string {
 		all[i] = object.Schema.Name
 	}
 	return all
-}
-
-func sideBySide[T any](objects []T, work func(int, T)) {
-	var group errgroup.Group
-	group.SetLimit(objectsAtOnce)
-	for i, object := range objects {
-		group.Go(func() error { work(i, object); return nil })
-	}
-	_ = group.Wait() // each object keeps its own error
 }
 
 func newSyncers(ctx context.Context, o Options, objects []Object) ([]*syncer, func() (string, error), error) {

@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/salesforce"
 	"sf2dbt/internal/schema"
@@ -25,7 +26,7 @@ func Probe(ctx context.Context, client *salesforce.Client, source *config.Source
 // ProbeAll returns each object's error from Probe.
 func ProbeAll(ctx context.Context, client *salesforce.Client, source *config.Source, objects []schema.Object) []error {
 	errs := make([]error, len(objects))
-	sideBySide(objects, func(i int, object schema.Object) { errs[i] = Probe(ctx, client, source, &object) })
+	concurrent.Each(objectsAtOnce, len(objects), func(i int) { errs[i] = Probe(ctx, client, source, &objects[i]) })
 	return errs
 }
 

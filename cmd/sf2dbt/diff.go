@@ -14,9 +14,6 @@ import (
 	"sf2dbt/internal/schema"
 )
 
-// classesByWeight lists the classes of change, the gravest first.
-var classesByWeight = []schema.Class{schema.Breaking, schema.Additive, schema.Cosmetic}
-
 func (a *app) diffCommand() *cobra.Command {
 	var failOn string
 	c := &cobra.Command{
@@ -28,7 +25,7 @@ func (a *app) diffCommand() *cobra.Command {
 	}
 	c.Flags().StringVar(&failOn, "fail-on", string(schema.Cosmetic), "exit 4 on a change of this `class` or a graver one: breaking, additive, cosmetic, or never")
 	return a.configured(c, func(ctx context.Context, _ []string) error {
-		weight := slices.Index(classesByWeight, schema.Class(failOn))
+		weight := slices.Index(schema.Classes, schema.Class(failOn))
 		if weight < 0 && failOn != "never" {
 			return usageError("--fail-on %s is not a class of change\nUse breaking, additive, cosmetic or never", failOn)
 		}
@@ -49,7 +46,7 @@ func (a *app) diffCommand() *cobra.Command {
 			} else {
 				a.say("%s", report.Text())
 			}
-			failing = failing || slices.ContainsFunc(classesByWeight[:weight+1], report.Has)
+			failing = failing || slices.ContainsFunc(schema.Classes[:weight+1], report.Has)
 		}
 		a.summary.Drift = reports
 		if err == nil && failing {

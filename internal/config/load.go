@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"sf2dbt/internal/schema"
 	"sf2dbt/internal/suggest"
 )
 
@@ -97,7 +97,7 @@ func (c *Config) PickOrgs(names []string) ([]Source, error) {
 	var picked []Source
 	for _, s := range c.Sources {
 		orgs = append(orgs, s.Org)
-		if len(names) == 0 || containsFold(names, s.Org) {
+		if len(names) == 0 || schema.HasName(names, s.Org) {
 			picked = append(picked, s)
 		}
 	}
@@ -105,15 +105,11 @@ func (c *Config) PickOrgs(names []string) ([]Source, error) {
 		switch {
 		case orgs[0] == "":
 			return nil, &Error{File: c.Path, Message: fmt.Sprintf("there is no org %s, since the config has no orgs:\nLeave the org out", name)}
-		case !containsFold(orgs, name):
+		case !schema.HasName(orgs, name):
 			return nil, &Error{File: c.Path, Message: fmt.Sprintf("there is no org %s\n%s", name, oneOf(name, orgs))}
 		}
 	}
 	return picked, nil
-}
-
-func containsFold(names []string, name string) bool {
-	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // oneOf is the remedy for a name that is not among the choices.

@@ -29,8 +29,6 @@ type Item struct {
 	Downstream []string `json:"downstream,omitempty"` // the user's models that mention the column, or that build on the object
 }
 
-var classes = []schema.Class{schema.Breaking, schema.Additive, schema.Cosmetic}
-
 // New builds a report. Without a manifest (nil) it lists no downstream models.
 func New(source *config.Source, changes []schema.Change, project *manifest.Manifest) Report {
 	report := Report{Source: source.Name, Changes: make([]Item, len(changes))}
@@ -43,7 +41,9 @@ func New(source *config.Source, changes []schema.Change, project *manifest.Manif
 		}
 		report.Changes[i] = item
 	}
-	slices.SortStableFunc(report.Changes, func(a, b Item) int { return slices.Index(classes, a.Class) - slices.Index(classes, b.Class) })
+	slices.SortStableFunc(report.Changes, func(a, b Item) int {
+		return slices.Index(schema.Classes, a.Class) - slices.Index(schema.Classes, b.Class)
+	})
 	return report
 }
 

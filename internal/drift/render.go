@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"sf2dbt/internal/markdown"
+	"sf2dbt/internal/schema"
 )
 
 // maxRows keeps a Markdown report within the size of a pull-request comment.
@@ -53,7 +56,7 @@ func (r Report) Markdown() string {
 
 func (r Report) summary() string {
 	var parts []string
-	for _, class := range classes {
+	for _, class := range schema.Classes {
 		count := 0
 		for _, item := range r.Changes {
 			if item.Class == class {
@@ -87,14 +90,10 @@ func oneLine(text string) string {
 	}, text)
 }
 
-// code returns text as a code span fit for a table cell. Links, HTML and @mentions have no effect in one.
+// code returns text as a code span fit for a table cell.
 func code(text string) string {
 	if text == "" {
 		return ""
 	}
-	fence, pad := "`", ""
-	for strings.Contains(text, fence) {
-		fence, pad = fence+"`", " "
-	}
-	return fence + pad + strings.ReplaceAll(oneLine(text), "|", `\|`) + pad + fence
+	return markdown.Code(strings.ReplaceAll(oneLine(text), "|", `\|`))
 }

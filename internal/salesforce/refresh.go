@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"sf2dbt/internal/atomicfile"
+	"sf2dbt/internal/concurrent"
 )
 
 // refreshGrace is how long an exchange may outlive a cancellation, since its answer holds the only valid token.
@@ -54,9 +55,8 @@ func (c *Client) signInRefresh(ctx context.Context) (*session, error) {
 		return nil, cannotSave(err)
 	}
 
-	exchange, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	exchange, cancel := concurrent.Linger(ctx, refreshGrace, context.Canceled)
 	defer cancel()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(refreshGrace, cancel) })()
 	g, err := c.requestGrant(exchange, url.Values{"grant_type": {"refresh_token"}, "refresh_token": {current.token}})
 	if err != nil {
 		return nil, err

@@ -18,6 +18,9 @@ const (
 	Breaking Class = "breaking" // a model or column goes, stops updating, or changes its name, type or target
 )
 
+// Classes lists them, the gravest first.
+var Classes = []Class{Breaking, Additive, Cosmetic}
+
 // A Kind says what changed.
 type Kind string
 

@@ -1,6 +1,9 @@
 package schema
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maxName is the longest name that Snowflake takes.
 const maxName = 255
@@ -26,6 +29,11 @@ func IsFieldPath(name string) bool {
 		}
 	}
 	return true
+}
+
+// HasName reports whether names holds name in any letter case.
+func HasName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(other, name) })
 }
 
 // IsOwnColumn reports whether models use the column name, in any letter case, for something other than a field.

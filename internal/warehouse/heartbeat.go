@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"time"
+
+	"sf2dbt/internal/concurrent"
 )
 
 const (
@@ -38,9 +40,7 @@ var errTooSlow = fmt.Errorf("the warehouse did not answer in time to tidy up\nNo
 
 // Linger returns a context for tidying up, which ends a grace period after ctx does.
 func Linger(ctx context.Context, grace time.Duration) (context.Context, context.CancelFunc) {
-	later, end := context.WithCancelCause(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, func() { end(errTooSlow) }) })
-	return later, func() { stop(); end(nil) }
+	return concurrent.Linger(ctx, grace, errTooSlow)
 }
 
 // WindDown returns a context for a run's last writes, which outlasts a stop by a moment.
