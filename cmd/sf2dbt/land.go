@@ -14,7 +14,7 @@ import (
 // land ingests one org's objects and adds them to the summary. Its error is one that stopped them all.
 func (a *app) land(ctx context.Context, s *survey, l *landing) error {
 	results := map[string]ingest.Result{}
-	defer func() { a.summarise(s, l, results) }()
+	defer func() { a.summarise(s, results) }()
 	pending := everyObject
 	// The schema can change between describing and reading. Those objects are then described and read once more.
 	for again := true; ; again = false {

@@ -24,7 +24,7 @@ type objectSummary struct {
 }
 
 // summarise adds an org's objects to the summary, with those that could not be described or are gone.
-func (a *app) summarise(s *survey, l *landing, results map[string]ingest.Result) {
+func (a *app) summarise(s *survey, results map[string]ingest.Result) {
 	fail := func(name, status string, err error) {
 		now := time.Now().UTC()
 		results[name] = ingest.Result{Job: warehouse.Job{RunID: s.warehouse.RunID, Object: name, Kind: warehouse.IngestJob, Status: status, Errors: 1, Error: err.Error(), StartedAt: now, FinishedAt: now}}

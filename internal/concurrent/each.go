@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// All, as a limit, starts every call at once, so that their requests can travel together.
+// All is the limit that starts every call at once, so that their requests can travel together.
 const All = -1
 
 // Cores is the limit for calls that compute.
