@@ -50,7 +50,7 @@ func (w *Warehouse) Commit(ctx context.Context, s *State, b Batch) (stored int64
 				if err := w.Driver.Copy(ctx, tx, w.Place, w.Table(s.Object), files, load); err != nil {
 					return w.failure(ctx, err)
 				}
-				stored = countRows(files)
+				stored = CountRows(files)
 			}
 			for _, insert := range inserts {
 				n, err := w.Exec(ctx, tx, "insert into "+w.Table(s.Object)+" ("+RawColumns+")\n"+insert)

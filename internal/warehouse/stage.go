@@ -136,7 +136,7 @@ func (w *Warehouse) sweep(ctx context.Context, leased []string) error {
 
 // CheckLoaded fails unless a copy of the files loaded all of their rows.
 func CheckLoaded(files []*File, loaded int64) error {
-	if staged := countRows(files); loaded != staged {
+	if staged := CountRows(files); loaded != staged {
 		return fmt.Errorf("the copy loaded %d of %d staged rows, so nothing of this batch was kept\nRun again", loaded, staged)
 	}
 	return nil
@@ -148,13 +148,14 @@ func (w *Warehouse) FillsBatch(files ...*File) bool {
 	for _, f := range files {
 		size += f.Bytes
 	}
-	return size >= w.Driver.BatchBytes(size/max(countRows(files), 1))
+	return size >= w.Driver.BatchBytes(size/max(CountRows(files), 1))
 }
 
 // StampText returns a time as a Row's Stamp.
 func StampText(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000+00:00") }
 
-func countRows(files []*File) (rows int64) {
+// CountRows returns how many rows the files hold.
+func CountRows(files []*File) (rows int64) {
 	for _, f := range files {
 		rows += f.Rows
 	}

@@ -22,13 +22,20 @@ func groupRows(fields int) int64 {
 type memory struct {
 	sync.Mutex
 	threads, limit, ceiling int64
+	joining                 int64 // staged rows offered to queries so far
 }
 
-// toStore is what appending takes: a row group for each thread to fill, and one to compress.
-func (m *memory) toStore() int64 { return (48 + 64*max(m.threads, 2)) << 20 }
+// toStore is what appending takes: a row group for each thread to fill and compress.
+func (m *memory) toStore() int64 { return 56 * max(m.threads, 2) << 20 }
 
-// toJoin lets a million Ids meet a table without spilling.
-func (m *memory) toJoin() int64 { return m.toStore() + 112<<20 }
+// toJoin lets a million Ids meet a table without spilling. A few rows, such as those of sf_meta_fields,
+// get no more room, or a long load after them would fill it with cached blocks.
+func (m *memory) toJoin(rows int64) int64 {
+	if m.joining += rows; m.joining < 50_000 {
+		return m.toStore()
+	}
+	return m.toStore() + 176<<20
+}
 
 func (v *Driver) limitResources(ctx context.Context, workDir string) error {
 	m := &v.memory
@@ -45,9 +52,13 @@ set global max_vacuum_tasks = 0`, m.threads, m.limit, d.Literal(filepath.Join(wo
 }
 
 // Reserve implements warehouse.Driver. DuckDB cannot spill the records that a thread holds, nor their copy,
-// and running out of memory in a checkpoint cannot be tried again.
+// and running out of memory in a checkpoint cannot be tried again. The margin keeps groups of long records from spilling.
 func (v *Driver) Reserve(ctx context.Context, rows, recordBytes int64) error {
-	_, err := v.raise(ctx, func(m *memory) int64 { return m.toStore() + 2*m.threads*min(rows, vectorRows)*recordBytes })
+	_, err := v.raise(ctx, func(m *memory) int64 {
+		held := 2 * m.threads * min(rows, vectorRows) * recordBytes
+		margin := min(held, 96<<20)
+		return m.toStore() + held + margin
+	})
 	return err
 }
 
