@@ -6,7 +6,7 @@ import (
 )
 
 func init() {
-	register(scenario{name: "prune", about: "prune of 100,000 and of 1,000,000 superseded versions", run: prune})
+	register(scenario{name: "prune", about: "prune of 100,000 and of 1,000,000 superseded versions, and of a field from as many", run: prune})
 }
 
 func prune(b *bench) {
@@ -16,6 +16,14 @@ func prune(b *bench) {
 		c := offline(s, "prune", "--older-than", "1s", "--yes")
 		c.rows = rows
 		c.check = func(s *site) error { return errors.Join(s.holds(rows, s.Raw(objects[0])), s.checkRaw(objects)) }
-		return []contestant{c}
+
+		excluding := s.clone()
+		excluding.configure("objects: [{name: " + objects[0] + ", exclude_fields: [Tier__c]}]")
+		fields := offline(excluding, "prune", "--excluded-fields", "--yes")
+		fields.rows = rows
+		fields.check = func(s *site) error {
+			return s.holds(2*rows, s.Raw(objects[0])+" where not json_exists(record, 'Tier__c')")
+		}
+		return []contestant{c, fields}
 	})
 }

@@ -138,6 +138,9 @@ func (c *Changes) Repeated(ctx context.Context, most int) (keys []string, total 
 // Forget drops what is remembered of the changed rows, of rows that are gone and of other scopes. It comes before the first Begin,
 // so that a row is sent again if its outcome stays unknown, even when its values return to what they were.
 func (c *Changes) Forget(ctx context.Context) error {
+	if err := c.p.w.Driver.ReserveDelete(ctx, c.p.w.Table(pushRows)); err != nil {
+		return c.p.w.failure(ctx, err)
+	}
 	remove := "delete from " + c.p.w.Table(pushRows) + " where push_name = " + c.p.name
 	statements := []string{fmt.Sprintf("%s and scope <> %s and scope not like '%s%%'", remove, c.scope, lastingMark)}
 	if !c.memory.Lasting {

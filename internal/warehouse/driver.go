@@ -56,6 +56,8 @@ type Driver interface {
 	BatchBytes(recordBytes int64) int64
 	// Reserve makes room to store so many records of about the given size.
 	Reserve(ctx context.Context, rows, recordBytes int64) error
+	// ReserveDelete makes room to delete rows from all over a table.
+	ReserveDelete(ctx context.Context, table string) error
 	// Grow makes more room if err was for want of it, and reports whether to try again.
 	Grow(ctx context.Context, err error) bool
 

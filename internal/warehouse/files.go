@@ -106,6 +106,11 @@ func (w *Warehouse) CommitFiles(ctx context.Context, s *State, downloads []Downl
 			Timestamp(d, time.Now()), d.Literal(f.Version)))
 	}
 	table := w.Table(FilesTable.Name)
+	if len(gone) > 0 {
+		if err := w.Driver.ReserveDelete(ctx, table); err != nil {
+			return w.failure(ctx, err)
+		}
+	}
 	statements := slices.Concat(
 		upserts(table, fileColumns, 3, rows),
 		each(valueLists(fileColumns[:3], gone), func(v string) string {

@@ -121,6 +121,9 @@ func (f *FileFolder) Erase(ctx context.Context, ids []string) (int64, error) {
 			return 0, err
 		}
 	}
+	if err := w.Driver.ReserveDelete(ctx, w.Table(FilesTable.Name)); err != nil {
+		return 0, w.failure(ctx, err)
+	}
 	for chunk := range slices.Chunk(ids, idsPerStatement) {
 		statement := fmt.Sprintf("delete from %s where object_name = %s and record_id in %s", w.Table(FilesTable.Name), w.Dialect.Literal(f.object), w.List(chunk))
 		if _, err := w.Exec(ctx, w.Driver.DB(), statement); err != nil {

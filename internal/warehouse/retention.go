@@ -64,15 +64,14 @@ func (w *Warehouse) Count(ctx context.Context, object string, r Removal) (total 
 
 // Remove carries a Removal out on a leased object, in one transaction with its state, and returns how many rows it touched.
 func (w *Warehouse) Remove(ctx context.Context, s *State, r Removal) (touched int64, err error) {
-	action := "delete from " + w.Table(s.Object) + " as r"
-	if len(r.fields) > 0 {
-		action = "update " + w.Table(s.Object) + " as r set record = " + w.without("r.record", r.fields)
+	if err := w.Driver.ReserveDelete(ctx, w.Table(s.Object)); err != nil {
+		return 0, w.failure(ctx, err)
 	}
 	err = w.WithConn(ctx, func(conn *sql.Conn) error {
 		return w.change(ctx, conn, s, func(tx Executor, next *State) error {
 			touched = 0
 			for _, filter := range r.filters {
-				n, err := w.Exec(ctx, tx, action+" where "+filter)
+				n, err := w.remove(ctx, tx, w.Table(s.Object), filter, r.fields)
 				if err != nil {
 					return err
 				}
@@ -90,6 +89,26 @@ func (w *Warehouse) Remove(ctx context.Context, s *State, r Removal) (touched in
 		})
 	})
 	return touched, err
+}
+
+// remove deletes the rows that a filter selects, after storing them again without the fields, if there are any.
+// An UPDATE would do, but DuckDB holds all of one in memory.
+func (w *Warehouse) remove(ctx context.Context, tx Executor, table, filter string, fields []string) (int64, error) {
+	rows := " from " + table + " as r where " + filter
+	if len(fields) == 0 {
+		return w.Exec(ctx, tx, "delete"+rows)
+	}
+	columns := strings.Replace(RawColumns, "record", w.without("r.record", fields), 1)
+	copied, err := w.Exec(ctx, tx, "insert into "+table+" ("+RawColumns+") select "+columns+rows)
+	if err != nil {
+		return 0, err
+	}
+	deleted, err := w.Exec(ctx, tx, "delete"+rows)
+	if err == nil && deleted != copied {
+		err = fmt.Errorf("%d records of %s are not as sf2dbt stores them, so the fields cannot be taken out; nothing was removed\n"+
+			"To load the object anew without them, and without its older versions, drop the table and run again", deleted-copied, table)
+	}
+	return deleted, err
 }
 
 func (w *Warehouse) bar(ctx context.Context, tx Executor, object string, ids []string) error {

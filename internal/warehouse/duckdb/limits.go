@@ -62,6 +62,18 @@ func (v *Driver) Reserve(ctx context.Context, rows, recordBytes int64) error {
 	return err
 }
 
+// ReserveDelete implements warehouse.Driver. A DELETE that ran out of memory cannot be tried again: some rows stay locked until the file is closed.
+// It holds a block for each row group that it touches, and may need as much again for a join.
+func (v *Driver) ReserveDelete(ctx context.Context, table string) error {
+	const blockBytes = 256 << 10
+	var rows int64 // with those deleted before, which keep their place
+	if err := v.db.QueryRowContext(ctx, "select coalesce(max(rowid), 0) from "+table).Scan(&rows); err != nil {
+		return err
+	}
+	_, err := v.raise(ctx, func(m *memory) int64 { return m.toStore() + 2*blockBytes*(rows/vectorRows) })
+	return err
+}
+
 // Grow implements warehouse.Driver. How much a query needs depends on its widest records, which only running it shows.
 func (v *Driver) Grow(ctx context.Context, err error) bool {
 	if !outOfMemory(err) {

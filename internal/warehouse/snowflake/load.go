@@ -60,6 +60,9 @@ func (*Driver) BatchBytes(int64) int64 { return 1 << 30 }
 // Reserve implements warehouse.Driver. Snowflake looks after its own memory.
 func (*Driver) Reserve(context.Context, int64, int64) error { return nil }
 
+// ReserveDelete implements warehouse.Driver.
+func (*Driver) ReserveDelete(context.Context, string) error { return nil }
+
 // Grow implements warehouse.Driver.
 func (*Driver) Grow(context.Context, error) bool { return false }
 
