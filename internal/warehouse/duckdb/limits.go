@@ -26,7 +26,8 @@ type memory struct {
 }
 
 // toStore is what appending takes: a row group for each thread to fill and compress.
-func (m *memory) toStore() int64 { return 56 * max(m.threads, 2) << 20 }
+// At 56 MB a thread, a first load takes 13% more CPU time; more than 80 gains next to nothing.
+func (m *memory) toStore() int64 { return 80 * max(m.threads, 2) << 20 }
 
 // toJoin lets a million Ids meet a table without spilling. A few rows, such as those of sf_meta_fields,
 // get no more room, or a long load after them would fill it with cached blocks.
@@ -34,7 +35,7 @@ func (m *memory) toJoin(rows int64) int64 {
 	if m.joining += rows; m.joining < 50_000 {
 		return m.toStore()
 	}
-	return m.toStore() + 176<<20
+	return m.toStore() + 128<<20
 }
 
 func (v *Driver) limitResources(ctx context.Context, workDir string) error {

@@ -25,7 +25,7 @@ func TestOnlyManyIncomingRowsRaiseTheMemoryLimit(t *testing.T) {
 		return limit
 	}
 	start := limitAfter(0)
-	if got := limitAfter(30_000); got != start || got > 256<<20 {
+	if got := limitAfter(30_000); got != start || got > 320<<20 {
 		t.Errorf("after the rows of a large sf_meta_fields the limit is %d; it began at %d", got, start)
 	}
 	if got := limitAfter(30_000); got <= start {
