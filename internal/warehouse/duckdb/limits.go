@@ -31,8 +31,8 @@ func (m *memory) toStore() int64 { return 80 * max(m.threads, 2) << 20 }
 
 // toJoin lets a million Ids meet a table without spilling. A few rows, such as those of sf_meta_fields,
 // get no more room, or a long load after them would fill it with cached blocks.
-func (m *memory) toJoin(rows int64) int64 {
-	if m.joining += rows; m.joining < 50_000 {
+func (m *memory) toJoin() int64 {
+	if m.joining < 50_000 {
 		return m.toStore()
 	}
 	return m.toStore() + 128<<20

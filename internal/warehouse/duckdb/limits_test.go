@@ -2,6 +2,7 @@ package duckdb_test
 
 import (
 	"path/filepath"
+	"runtime"
 	"testing"
 
 	"sf2dbt/internal/warehouse"
@@ -10,6 +11,7 @@ import (
 
 // DuckDB fills its limit with cached blocks, so room given for a small join would be taken by the load after it.
 func TestOnlyManyIncomingRowsRaiseTheMemoryLimit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2)) // the limit follows the threads
 	driver, err := duckdb.Open(t.Context(), duckdb.Options{Path: filepath.Join(t.TempDir(), "warehouse.duckdb"), WorkDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
@@ -25,7 +27,7 @@ func TestOnlyManyIncomingRowsRaiseTheMemoryLimit(t *testing.T) {
 		return limit
 	}
 	start := limitAfter(0)
-	if got := limitAfter(30_000); got != start || got > 320<<20 {
+	if got := limitAfter(30_000); got != start || got > 256<<20 {
 		t.Errorf("after the rows of a large sf_meta_fields the limit is %d; it began at %d", got, start)
 	}
 	if got := limitAfter(30_000); got <= start {

@@ -97,7 +97,10 @@ func (v *Driver) Copy(ctx context.Context, tx warehouse.Executor, place warehous
 
 // Incoming implements warehouse.Driver. DuckDB reads the files where they lie.
 func (v *Driver) Incoming(ctx context.Context, _ *sql.Conn, place warehouse.Place, files []*warehouse.File, load warehouse.Load) (string, error) {
-	_, err := v.raise(ctx, func(m *memory) int64 { return m.toJoin(warehouse.CountRows(files)) })
+	_, err := v.raise(ctx, func(m *memory) int64 {
+		m.joining += warehouse.CountRows(files)
+		return m.toJoin()
+	})
 	return read(place, files, load), err
 }
 
