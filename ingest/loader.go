@@ -56,7 +56,11 @@ func loadIDs(ctx context.Context, r *objectRun, reason string, ids []string) ([]
 }
 
 func (l *loader) sink() extract.Sink {
-	return extract.Sink{Take: l.take, Known: l.known, Resumable: l.open != nil}
+	sink := extract.Sink{Take: l.take, Known: l.known, Resumable: l.open != nil}
+	if l.unseen {
+		sink.Start = l.run.warehouse.Raw.EarlyCopies(&l.run.progress.State, l.reason).Start
+	}
+	return sink
 }
 
 // known notes that a row was met, and reports whether it or a later version is already stored.
@@ -86,7 +90,7 @@ func (l *loader) take(ctx context.Context, c extract.Chunk) error {
 	if c.After == nil && !c.Staged() && (!c.Final || r.progress.Open == nil) {
 		return nil
 	}
-	files := warehouse.Files{Staged: c.Files, Unseen: l.unseen}
+	files := warehouse.Files{Staged: c.Files, Unseen: l.unseen, Early: c.Early}
 	files.Repeated = func(ids []string) error { return r.reader.CheckUnique(ctx, r.spec.all(), ids) }
 	commit := r.commitSoon
 	if c.After != nil { // a later run would go on from here

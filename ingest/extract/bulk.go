@@ -98,42 +98,21 @@ func (r *reading) readJob(ctx context.Context, q Query, at *Position, total int6
 		downloadErr = r.download(downloading, q, from, pages)
 	}(*at)
 
-	for page := range pages {
-		batch, next := r.gather(page, pages, *at)
-		if storeErr != nil {
-			warehouse.Discard(batch.Files...)
-			continue
+	for batch := range r.batches(ctx, pages, *at) {
+		*at = *batch.After
+		batch.Final = at.Rows == total && total > 0
+		if storeErr = r.deliver(ctx, batch); storeErr != nil {
+			break
 		}
-		batch.After, batch.Final = &next, next.Rows == total && total > 0
-		storeErr = r.deliver(ctx, batch)
-		if storeErr != nil {
-			stop()
-		}
-		*at = next
+	}
+	stop()
+	for unstored := range pages {
+		unstored.discard()
 	}
 	if err := cmp.Or(storeErr, downloadErr); err != nil || at.Rows > 0 {
 		return err
 	}
 	return r.deliver(ctx, Chunk{}) // an empty job may list no page
-}
-
-// gather makes one chunk of a page and those that wait behind it, and returns the position after them.
-func (r *reading) gather(page resultPage, waiting <-chan resultPage, at Position) (Chunk, Position) {
-	var batch Chunk
-	at.Pages = slices.Clone(at.Pages)
-	for {
-		batch.Files = append(batch.Files, page.Files...)
-		batch.Rows += page.Rows
-		batch.Digest += page.Digest
-		at.Rows, at.Next = at.Rows+page.Rows, page.next
-		if !page.inTurn {
-			at.Pages = append(at.Pages, ShortHash(page.link))
-		}
-		if len(waiting) == 0 || r.reader.Warehouse.Stage.FillsBatch(batch.Files...) {
-			return batch, at
-		}
-		page = <-waiting
-	}
 }
 
 // download sends on the pages that follow a position: side by side if the job lists them, else in turn.

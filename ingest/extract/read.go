@@ -37,9 +37,10 @@ type Position struct {
 
 // A Chunk is some staged rows of a read.
 type Chunk struct {
-	Files  []*warehouse.File // perhaps not yet finished
-	Rows   int64             // read, though perhaps not staged
-	Digest uint64            // of those rows, in any order
+	Files  []*warehouse.File    // perhaps not yet finished
+	Early  *warehouse.EarlyCopy // of the files, if Sink.Start has made one
+	Rows   int64                // read, though perhaps not staged
+	Digest uint64               // of those rows, in any order
 	// Hashes has every staged row, by Id. It is nil for a Bulk page, and when there are too many.
 	Hashes map[string]string
 	// After is where the read stands once the chunk is stored; nil if it cannot be resumed.
@@ -51,6 +52,12 @@ type Chunk struct {
 // Staged reports whether any row was staged.
 func (c Chunk) Staged() bool {
 	return slices.ContainsFunc(c.Files, func(f *warehouse.File) bool { return f.Rows > 0 })
+}
+
+// discard ends the life of a chunk's files.
+func (c Chunk) discard() {
+	c.Early.Close()
+	warehouse.Discard(c.Files...)
 }
 
 // A reading is one query on its way to a sink.
@@ -164,7 +171,7 @@ func (r *reading) readFrom(ctx context.Context, q Query, at Position) error {
 
 // deliver hands a chunk to the sink, with only as much of its position as a later run could use.
 func (r *reading) deliver(ctx context.Context, c Chunk) error {
-	defer warehouse.Discard(c.Files...)
+	defer c.discard()
 	r.taken = r.taken || c.Rows > 0
 	if r.window != nil { // a position within a window means nothing without it
 		c.After, c.Final, c.Whole = r.window, false, false

@@ -136,6 +136,8 @@ type Reader struct {
 type Sink struct {
 	// Take gets each chunk in turn. The chunk's files are discarded after it returns.
 	Take func(ctx context.Context, c Chunk) error
+	// Start, if set, gets the finished files of each Bulk chunk, perhaps before Take has had the chunks before it.
+	Start func(ctx context.Context, files []*warehouse.File) *warehouse.EarlyCopy
 	// Known, if set, reports whether a row from REST needs no staging.
 	Known func(row *record.Row, hash string) bool
 	// Resumable gives chunks their Position, and leaves an unfinished Bulk job in the org.

@@ -46,6 +46,11 @@ func (r Raw) Commit(ctx context.Context, b Batch) (stored int64, err error) {
 		b.Rows = Files{}
 	}
 	conn := b.Rows.session()
+	if files, ok := b.Rows.(Files); ok {
+		if conn, load = files.Early.finish(b.State, load); conn != nil {
+			defer conn.Close()
+		}
+	}
 	if conn == nil {
 		conn, err = r.store.DB.Conn(ctx)
 		if err != nil {
@@ -61,11 +66,10 @@ func (r Raw) Commit(ctx context.Context, b Batch) (stored int64, err error) {
 	size := Size{Rows: rows.rows, RecordBytes: rows.recordBytes}
 	err = r.store.States.change(ctx, conn, b.State, size, func(tx Runner, next *State) (err error) {
 		stored, err = commit.insert(ctx, tx, rows)
-		if stored > 0 {
-			next.LoadID, next.Rows = load.ID, next.Rows+stored
-			next.newestStamp = max(next.newestStamp, rows.newestStamp)
+		if err != nil || stored == 0 {
+			return err
 		}
-		return err
+		return r.store.States.add(ctx, tx, next, Addition{Rows: stored, LoadID: load.ID, NewestStamp: rows.newestStamp})
 	})
 	if err != nil {
 		return 0, err
@@ -76,6 +80,9 @@ func (r Raw) Commit(ctx context.Context, b Batch) (stored int64, err error) {
 func (c pendingCommit) insert(ctx context.Context, tx Runner, rows insertion) (int64, error) {
 	s := c.conn.store
 	table := s.Table(c.state.Object)
+	if tx.tx.early {
+		return CountRows(rows.copied), nil
+	}
 	if len(rows.copied) > 0 {
 		return CountRows(rows.copied), s.explain(ctx, s.Stage.files.Copy(ctx, tx.on, table, rows.copied, c.load))
 	}
@@ -105,6 +112,8 @@ type Files struct {
 	Staged []*File
 	// Unseen promises that the table holds none of their Ids, which saves looking.
 	Unseen bool
+	// Early, if set, is a copy of the same files, which must be Unseen.
+	Early *EarlyCopy
 	// Repeated, if set, is told of some Ids that the files hold twice, and can refuse the batch.
 	// Otherwise the row with the latest stamp is stored.
 	Repeated func(ids []string) error

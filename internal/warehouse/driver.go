@@ -40,6 +40,9 @@ type Traits struct {
 	Writers int
 	// PagesAhead is how many staged pages of one read may wait for a commit.
 	PagesAhead int
+	// EarlyCopies is how many batches of new records are worth sending at once, each in a transaction of its own.
+	// It is zero unless a copy takes no lock that another needs.
+	EarlyCopies int
 	// BatchBytes is how many bytes of records, each of about the given size, are worth one commit.
 	BatchBytes func(recordBytes int64) int64
 	// Meter is nil unless the warehouse bills for the time it is awake.

@@ -3,6 +3,7 @@ package warehouse
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"sync"
 )
 
@@ -71,7 +72,7 @@ func (db DB) Conn(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, db.store.explain(ctx, err)
 	}
-	return &Conn{Runner{store: db.store, on: conn}, conn, pinned}, nil
+	return &Conn{Runner: Runner{store: db.store, on: conn}, conn: conn, pinned: pinned}, nil
 }
 
 // WithConn lends one session to work.
@@ -89,14 +90,21 @@ type Conn struct {
 	Runner
 	conn   *sql.Conn
 	pinned bool
+	begun  bool // by an EarlyCopy, whose transaction the next Transact takes over
 }
 
 // Close returns the session to the pool.
 func (c *Conn) Close() {
+	if c.begun {
+		c.abandon()
+	}
 	if !c.pinned {
 		_ = c.conn.Close()
 	}
 }
+
+// abandon closes a session whose transaction may still be open, so that no later commit keeps half of some work.
+func (c *Conn) abandon() { _ = c.conn.Raw(func(any) error { return driver.ErrBadConn }) }
 
 // dropTemporary ignores a failure, since the table goes with the session at the latest.
 func (c *Conn) dropTemporary(ctx context.Context, table string) {

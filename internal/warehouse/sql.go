@@ -8,12 +8,15 @@ import (
 )
 
 // SQL is a warehouse's Dialect and its spelling of all else that differs between warehouses.
-// Every argument and result is SQL, except keys, the parts of names and type names. Only FloatStandIn may be nil.
+// Every argument and result is SQL, except keys, the parts of names and type names.
+// Only Begin, AddToTally and FloatStandIn may be unset.
 type SQL struct {
 	dialect.Dialect
 
 	// Now is the warehouse's clock in UTC, which all runs share.
 	Now string
+	// Begin opens a transaction, where no Meter names it. Empty stands for the standard statement.
+	Begin string
 
 	// RecordType is the column type of stored records, DigestType that of a Digest, and VariedType that of text
 	// which is not worth compressing.
@@ -28,6 +31,8 @@ type SQL struct {
 	// Tally is a query for one row about a raw table: its row_count, its highest load_id or 0, and its newest stamp.
 	// What it costs does not grow with the table.
 	Tally func(database, schema, table string) string
+	// AddToTally is the statement that a commit sends after its rows. It is nil where the warehouse counts by itself.
+	AddToTally func(schema, table string, rows Addition) string
 	// Indexed means that a raw table's rows are found by _id without a scan, but not by _modstamp.
 	Indexed bool
 	// TempName returns the name to give a temporary table.

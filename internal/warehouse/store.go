@@ -29,12 +29,15 @@ type Place struct{ Schema, Stage string }
 
 // A Database is an open warehouse, which the Stores of all orgs share.
 type Database struct {
-	driver  Driver
-	workDir string
+	driver      Driver
+	workDir     string
+	earlyCopies *semaphore.Weighted
 }
 
 // NewDatabase returns a Database that writes staged files in workDir.
-func NewDatabase(driver Driver, workDir string) *Database { return &Database{driver, workDir} }
+func NewDatabase(driver Driver, workDir string) *Database {
+	return &Database{driver, workDir, semaphore.NewWeighted(int64(driver.Traits().EarlyCopies))}
+}
 
 // Close lets other processes have the database.
 func (d *Database) Close() error { return d.driver.Close() }

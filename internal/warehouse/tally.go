@@ -17,6 +17,26 @@ type tally struct {
 	NewestStamp  string
 }
 
+// An Addition is what one commit adds to a raw table.
+type Addition struct {
+	Rows int64
+	// LoadID is that of the rows, and AfterLoad the table's highest before them.
+	LoadID, AfterLoad int64
+	// NewestStamp is a canonical datetime that none of the rows passes, or empty.
+	NewestStamp string
+}
+
+// add makes a state, and the tally where one is kept, describe a raw table that has gained rows.
+func (st States) add(ctx context.Context, tx Runner, state *State, rows Addition) error {
+	rows.AfterLoad = state.LoadID
+	state.LoadID, state.Rows = rows.LoadID, state.Rows+rows.Rows
+	state.newestStamp = max(state.newestStamp, rows.NewestStamp)
+	if s := st.store; s.SQL.AddToTally != nil {
+		return tx.ExecAll(ctx, s.SQL.AddToTally(s.Place.Schema, state.Object, rows))
+	}
+	return nil
+}
+
 // tallies counts the raw tables that exist of some objects.
 func (st States) tallies(ctx context.Context, objects []string) (map[string]tally, error) {
 	return rememberedEach(ctx, st.store, "tallies", objects,

@@ -1,8 +1,8 @@
 package warehouse
 
 import (
+	"cmp"
 	"context"
-	"database/sql/driver"
 	"fmt"
 	"strings"
 	"time"
@@ -22,7 +22,10 @@ const (
 )
 
 // A transaction is what the Runners of one have in common.
-type transaction struct{ hasTurn bool }
+type transaction struct {
+	hasTurn bool
+	early   bool // an EarlyCopy began it, and it holds that one's rows
+}
 
 // Transact commits what work does, or rolls it back if work fails.
 // Work that ran out of memory, or did not get a lock, is run again.
@@ -42,7 +45,6 @@ func (c *Conn) Transact(ctx context.Context, size Size, work func(tx Runner) err
 	return c.store.explain(ctx, gaveUp)
 }
 
-// transactOnce closes a session whose transaction may still be open, so that no later commit keeps half of the work.
 func (c *Conn) transactOnce(ctx context.Context, work func(tx Runner) error) (rolledBack bool, err error) {
 	s := c.store
 	lasting, end := WithGrace(ctx, rollbackTime)
@@ -53,18 +55,17 @@ func (c *Conn) transactOnce(ctx context.Context, work func(tx Runner) error) (ro
 	send := func(until context.Context, statement string) error {
 		_, err := c.conn.ExecContext(until, statement)
 		if err != nil {
-			_ = c.conn.Raw(func(any) error { return driver.ErrBadConn })
+			c.abandon()
 		}
 		return s.explain(ctx, err)
 	}
-	begin := "begin"
-	if s.Traits.Meter != nil {
-		begin = s.Traits.Meter.Begin(s.transactionPrefix() + s.RunID)
+	tx := &transaction{early: c.begun}
+	c.begun = false
+	if !tx.early {
+		if err := send(ctx, s.begin()); err != nil {
+			return false, err
+		}
 	}
-	if err := send(ctx, begin); err != nil {
-		return false, err
-	}
-	tx := &transaction{}
 	defer func() {
 		if tx.hasTurn {
 			s.turn.Release(1)
@@ -74,6 +75,14 @@ func (c *Conn) transactOnce(ctx context.Context, work func(tx Runner) error) (ro
 		return send(lasting, "rollback") == nil, err
 	}
 	return false, send(lasting, "commit")
+}
+
+// begin returns the statement that opens a transaction.
+func (s *Store) begin() string {
+	if s.Traits.Meter != nil {
+		return s.Traits.Meter.Begin(s.transactionPrefix() + s.RunID)
+	}
+	return cmp.Or(s.SQL.Begin, "begin")
 }
 
 // TransactAll runs statements in one transaction.

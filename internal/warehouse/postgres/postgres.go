@@ -179,7 +179,8 @@ func (v *Driver) DB() *sql.DB { return v.db }
 // Traits implements warehouse.Driver. A commit costs little, so batches are small and the server starts early.
 func (v *Driver) Traits() warehouse.Traits {
 	return warehouse.Traits{
-		Database: v.database, Writers: 4, PagesAhead: 8, BatchBytes: func(int64) int64 { return 32 << 20 },
+		Database: v.database, Writers: 4, PagesAhead: 8, EarlyCopies: 4,
+		BatchBytes: func(int64) int64 { return 32 << 20 },
 	}
 }
 

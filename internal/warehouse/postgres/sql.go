@@ -39,6 +39,7 @@ func (s inDatabase) Quote(parts ...string) string {
 var spellings = warehouse.SQL{
 	Dialect: d,
 	Now:     now,
+	Begin:   "begin; set local " + ownTransaction + " = 'on'",
 
 	RecordType: "jsonb",
 	DigestType: "bigint",
@@ -53,6 +54,7 @@ var spellings = warehouse.SQL{
 	CreateSchema: func(_, schema string) string { return unlessPresent("create schema " + d.Quote(schema)) },
 	CreateTable:  createTable,
 	Tally:        tally,
+	AddToTally:   addToTally,
 	Indexed:      true,
 	TempName:     func(_, _, name string) string { return d.Quote("pg_temp", name) },
 	TempTable:    tempTable,

@@ -1,20 +1,26 @@
 package postgres
 
-import "sf2dbt/internal/warehouse"
+import (
+	"time"
 
-// PostgreSQL counts a table by reading it, and every run asks for the count of every raw table. So triggers keep the
-// figures in talliesTable: an INSERT adds to them, and any other change voids them until the next run has counted.
+	"sf2dbt/internal/warehouse"
+)
+
+// PostgreSQL counts a table by reading it, and every run asks for the count of every raw table. So talliesTable keeps
+// the figures: each commit adds its rows, and after any other change a trigger voids them until a run has counted.
 const (
-	talliesTable  = "sf_tallies"
-	tallyFunction = "sf_keep_tally"
+	talliesTable = "sf_tallies"
+	voidTally    = "sf_void_tally" // the trigger and its function
+	// ownTransaction is a setting that tells the trigger of sf2dbt's own inserts.
+	ownTransaction = "sf2dbt.keeps_tallies"
 )
 
 // tallyHolds tests a row of the tallies, s, against the table that it is about. A table that was put in another's
 // place has another oid, and tallies from a backup have another last load.
 const tallyHolds = `s.table_oid = {oid}
   and s.load_id = (select coalesce(max(_load_id), 0) from {table})
-  and (select count(*) from pg_catalog.pg_trigger
-    where tgrelid = s.table_oid and tgname in ('sf_tally_added', 'sf_tally_void') and tgenabled = 'A') = 2`
+  and exists (select from pg_catalog.pg_trigger
+    where tgrelid = s.table_oid and tgname = '` + voidTally + `' and tgenabled = 'A')`
 
 // The second branch runs only if the first has no row.
 const tallyQuery = `select * from (
@@ -30,17 +36,22 @@ func tally(_, schema, name string) string {
 	})
 }
 
-const keepTally = `begin
-  if to_regclass({tallies name}) is null then
-    return null;
-  elsif tg_op <> 'INSERT' then
+// A tally that was not of the load before is wrong already, and must stay out of date.
+const addRows = `update {tallies} set row_count = row_count + {rows}, load_id = {load}, newest = greatest(newest, {newest})
+where table_oid = {table}::regclass and load_id = {before}`
+
+func addToTally(schema, table string, a warehouse.Addition) string {
+	newest, _ := time.Parse(time.RFC3339, a.NewestStamp) // rows without a stamp give NULL
+	return warehouse.Fill(addRows, blanks{
+		"tallies": d.Quote(schema, talliesTable), "table": d.Literal(d.Quote(schema, table)),
+		"rows": a.Rows, "load": a.LoadID, "before": a.AfterLoad, "newest": warehouse.SQL{Dialect: d}.Timestamp(newest),
+	})
+}
+
+const voidTallyBody = `begin
+  if (tg_op <> 'INSERT' or current_setting('` + ownTransaction + `', true) is distinct from 'on')
+    and to_regclass({tallies name}) is not null then
     update {tallies} set table_oid = null where table_oid = tg_relid;
-  else
-    update {tallies} as s
-    set row_count = s.row_count + a.row_count, load_id = greatest(s.load_id, a.load_id),
-      newest = greatest(s.newest, a.newest)
-    from ({count}) as a
-    where s.table_oid = tg_relid;
   end if;
   return null;
 end`
@@ -54,7 +65,7 @@ const createTallies = `begin
   end if;
 end`
 
-// countAnew gives each raw table whose tally does not hold its indexes, its triggers and its figures. It passes over
+// countAnew gives each raw table whose tally does not hold its indexes, its trigger and its figures. It passes over
 // one that is in use or is another role's, which is then counted at every run.
 const countAnew = `declare
   t record;
@@ -71,13 +82,11 @@ begin
       execute format('alter table %1$s alter _id type varchar collate "C";
         create index on %1$s (_id, _load_id desc); create index on %1$s (_load_id)', t.name);
     end if;
-    if (select count(*) from pg_catalog.pg_trigger where tgrelid = t.oid and tgfoid = {function name}::regproc
-      and tgenabled = 'A') < 2 then
-      execute format('create or replace trigger sf_tally_added after insert on %1$s
-          referencing new table as added execute function %2$s();
-        create or replace trigger sf_tally_void after update or delete or truncate on %1$s execute function %2$s();
-        alter table %1$s enable always trigger sf_tally_added, enable always trigger sf_tally_void',
-        t.name, {function name});
+    if not exists (select from pg_catalog.pg_trigger
+      where tgrelid = t.oid and tgfoid = {function name}::regproc and tgname = '{trigger}' and tgenabled = 'A') then
+      execute format('create or replace trigger {trigger} after insert or update or delete or truncate on %1$s
+          execute function %2$s();
+        alter table %1$s enable always trigger {trigger}', t.name, {function name});
     end if;
     delete from {tallies} where table_name = t.relname or table_oid = t.oid;
     execute format({insert}, t.oid, t.name, t.relname, {tallies name});
@@ -88,7 +97,7 @@ end`
 // restoreTallies returns the statements that put right the tallies of a schema's raw tables.
 func restoreTallies(schema string) string {
 	return upkeep(schema, "c.relname in (select table_name from "+d.Quote(schema, talliesTable)+") or c.oid in "+
-		"(select tgrelid from pg_catalog.pg_trigger where tgname = 'sf_tally_added')")
+		"(select tgrelid from pg_catalog.pg_trigger where tgname = '"+voidTally+"')")
 }
 
 // adoptRawTable is restoreTallies for one new table.
@@ -98,16 +107,15 @@ func adoptRawTable(schema, name string) string {
 
 // upkeep takes a condition on pg_class, as c, that chooses the tables.
 func upkeep(schema, chosen string) string {
-	tallies, function := d.Quote(schema, talliesTable), d.Quote(schema, tallyFunction)
+	tallies, function := d.Quote(schema, talliesTable), d.Quote(schema, voidTally)
 	holds := warehouse.Fill(tallyHolds, blanks{"oid": "%1$s::oid", "table": "%2$s"})
 	names := blanks{
 		"tallies": tallies, "tallies name": d.Literal(tallies), "function": function, "function name": d.Literal(function),
-		"schema name": d.Literal(d.Quote(schema)), "take turns": takeTurns, "chosen": chosen,
-		"count":  warehouse.CountingTally("added"),
+		"schema name": d.Literal(d.Quote(schema)), "take turns": takeTurns, "chosen": chosen, "trigger": voidTally,
 		"holds":  d.Literal("select exists (select from %3$s as s where " + holds + ")"),
 		"insert": d.Literal("insert into %4$s select %3$L, %1$s, * from (" + warehouse.CountingTally("%2$s") + ") as a"),
 	}
-	names["body"] = d.Literal(warehouse.Fill(keepTally, names))
+	names["body"] = d.Literal(warehouse.Fill(voidTallyBody, names))
 	return anonymous(warehouse.Fill(createTallies, names)) + ";\n" + anonymous(warehouse.Fill(countAnew, names))
 }
 

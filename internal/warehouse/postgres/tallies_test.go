@@ -1,12 +1,14 @@
 package postgres_test
 
 import (
+	cryptorand "crypto/rand"
 	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/warehouse"
@@ -29,12 +31,25 @@ func prepared(t *testing.T) (*testrig.Postgres, *warehouse.Store) {
 	return database, store
 }
 
+// commitRow stores a record as a run would.
+func commitRow(t *testing.T, store *warehouse.Store, day int) {
+	ctx, file := t.Context(), store.Stage.NewFile("Account")
+	states, err := store.States.Read(ctx, []string{"Account"})
+	must(t, err)
+	stamp := warehouse.StampText(time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC))
+	must(t, file.Write(&warehouse.Row{ID: []byte(cryptorand.Text()), Stamp: []byte(stamp), JSON: []byte("{}")}))
+	must(t, file.Finish(ctx))
+	rows := warehouse.Files{Staged: []*warehouse.File{file}}
+	_, err = store.Raw.Commit(ctx, warehouse.Batch{State: new(states["Account"]), Rows: rows})
+	must(t, err)
+}
+
 func TestATallyIsExactWhateverIsDoneToItsTable(t *testing.T) {
 	database, store := prepared(t)
 	ctx, tally := t.Context(), store.SQL.Tally("", "raw_data", "Account")
 	must(t, store.DB.ExecAll(ctx, "create table old_tallies as table raw_data.sf_tallies"))
 	edits := []string{
-		addRows, addRows, addRows, "begin; " + addRows + "; rollback",
+		"commit %d", "commit %d", "commit %d", "commit %d", addRows, addRows, "begin; " + addRows + "; rollback",
 		"delete from " + raw + " where _id = '1' and _load_id < %d",
 		"update " + raw + " set _modstamp = null where _load_id < %d",
 		"truncate " + raw + " -- %d",
@@ -42,7 +57,7 @@ func TestATallyIsExactWhateverIsDoneToItsTable(t *testing.T) {
 			"drop table " + raw + "; alter table raw_data.copy rename to account",
 		"set local session_replication_role = replica; delete from " + raw + " where _id = '3' and _load_id < %d",
 		"alter table " + raw + " disable trigger user; delete from " + raw + " where _id = '2' and _load_id < %d",
-		"drop function if exists raw_data.sf_keep_tally cascade; " + addRows,
+		"drop function if exists raw_data.sf_void_tally cascade; " + addRows,
 		addRows + "; delete from raw_data.sf_tallies; insert into raw_data.sf_tallies table old_tallies",
 	}
 	random := rand.New(rand.NewPCG(1, 0))
@@ -50,9 +65,12 @@ func TestATallyIsExactWhateverIsDoneToItsTable(t *testing.T) {
 	for load := 1; load <= 150; load++ {
 		edit := fmt.Sprintf(edits[random.IntN(len(edits))], load)
 		story = append(story, edit)
-		if strings.Contains(edit, "replica") {
+		switch {
+		case strings.HasPrefix(edit, "commit"):
+			commitRow(t, store, load)
+		case strings.Contains(edit, "replica"):
 			database.Admin(edit)
-		} else {
+		default:
 			must(t, store.DB.ExecAll(ctx, edit))
 		}
 		if random.IntN(2) == 0 {
@@ -91,7 +109,7 @@ func TestATallyReadsNoRowsOnceARunHasCounted(t *testing.T) {
 			t.Errorf("the rows are not counted after: %s", edit)
 		}
 		must(t, store.Prepare(ctx, []string{"Account"}))
-		must(t, store.DB.ExecAll(ctx, fmt.Sprintf(addRows, 1)))
+		commitRow(t, store, 1)
 		var indexes int
 		must(t, store.DB.Scan(ctx, "select count(*) from pg_indexes where tablename = 'account'", &indexes))
 		if counts() || indexes != 2 {

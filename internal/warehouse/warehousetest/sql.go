@@ -8,9 +8,10 @@ import (
 
 // spellings checks that none is missing, and those that only pushes use.
 func spellings(f *fixture) {
+	optional := []string{"Begin", "AddToTally", "FloatStandIn"}
 	q := f.store.SQL
 	for field, value := range reflect.ValueOf(q).Fields() {
-		if value.IsZero() && field.Name != "FloatStandIn" && field.Type.Kind() != reflect.Bool {
+		if value.IsZero() && !slices.Contains(optional, field.Name) && field.Type.Kind() != reflect.Bool {
 			f.Errorf("SQL.%s is not set", field.Name)
 		}
 	}

@@ -23,6 +23,8 @@ var suite = []struct {
 	{"repeated records", repeatedRecords},
 	{"parts of a table", partsOfATable},
 	{"tombstones", tombstones},
+	{"early copies", earlyCopies},
+	{"early copies that cannot be used", spoiltEarlyCopies},
 	{"waiting rows", waitingRows},
 	{"overtaken waiting rows", overtakenWaitingRows},
 	{"quiet runs", quietRuns},
