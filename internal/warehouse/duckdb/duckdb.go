@@ -69,7 +69,7 @@ func Open(ctx context.Context, o Options) (*Driver, error) {
 		groupRows: groupRows(o.Fields),
 	}
 	driver.db.SetMaxIdleConns(16)
-	if err := driver.configure(ctx, o); err != nil {
+	if err := errors.Join(driver.configure(ctx, o), driver.lendPick(ctx)); err != nil {
 		_ = driver.Close()
 		return nil, fmt.Errorf("set up DuckDB: %w", err)
 	}

@@ -46,9 +46,7 @@ var spellings = warehouse.SQL{
 
 	Element:     func(record, key string) string { return "json_extract(" + record + ", " + jsonPath(key) + ")" },
 	ElementText: func(record, key string) string { return "json_extract_string(" + record + ", " + jsonPath(key) + ")" },
-	Elements: func(record string, keys []string) string {
-		return "json_extract(" + record + ", " + jsonPaths(keys) + ")"
-	},
+	Elements:    pick,
 	Unpack:      unpack,
 	Without:     without,
 	JSONText:    func(value string) string { return value + "::varchar" },
