@@ -146,7 +146,8 @@ func (m *staging) recordModel(name string, newest bool) *recordModel {
 			parsed = append(parsed, c.Name)
 		}
 		value := d.Cast(text, c)
-		if live := newest && c.Status != schema.Removed; value != text && (live || c.IsWhole()) {
+		mayBeNumber := c.Type == schema.Number || c.Type == schema.Precise || c.SQLType != ""
+		if live := newest && c.Status != schema.Removed; value != text && (live || mayBeNumber) {
 			var options string
 			if !live {
 				options = ", past=true"
@@ -180,9 +181,6 @@ func (p *project) checkedValue(c schema.Column, options string) string {
 		if format.of == c.Type {
 			arguments = append(arguments, format.SalesforceType)
 		}
-	}
-	if c.IsWhole() {
-		arguments = append(arguments, c.SalesforceType)
 	}
 	return "{{ sf2dbt_value('" + strings.Join(arguments, "', '") + "'" + options + ") }}"
 }

@@ -23,9 +23,13 @@ var misfits = []misfit{
 	{"Huge", "double", "", "1" + strings.Repeat("0", 30), "4", "4"},
 	{"View", "double", "materialized: view, columns: {V__c: {type: integer}}", "1.5", "5", "5"},
 	{"Table", "double", "materialized: table, deletes: hard, columns: {V__c: {type: integer}}", "1.5", "6", "6"},
+	{"Hard", "int", "deletes: hard", "1.5", "8", "8"},
 }
 
-func TestALiveValueThatDoesNotFitFailsEachBuild(t *testing.T) {
+// isNumber reports whether the bad value is one that must not be lost even in a deleted record.
+func (c misfit) isNumber() bool { return c.bad != "abc" }
+
+func TestAValueThatDoesNotFitFailsEachBuild(t *testing.T) {
 	onEachWarehouse(t, func(t *testing.T, p *project) {
 		org, keys := p.startOrg()
 		settings := p.warehouseYAML() + "salesforce: {" + keys + "}\ndefaults: {history: true}\nobjects:\n"
@@ -34,7 +38,9 @@ func TestALiveValueThatDoesNotFitFailsEachBuild(t *testing.T) {
 			org.Define(fakeorg.Object{Name: c.name, Fields: []fakeorg.Field{{Name: "V__c", Type: c.fieldType}}})
 			settings += fmt.Sprintf("  - {name: %s, %s}\n", c.name, c.settings)
 			ids[c.name] = org.Insert(c.name, fakeorg.Row{"V__c": c.good})
-			org.Delete(c.name, org.Insert(c.name, fakeorg.Row{"V__c": c.bad}))
+			if !c.isNumber() {
+				org.Delete(c.name, org.Insert(c.name, fakeorg.Row{"V__c": c.bad}))
+			}
 		}
 		// PostgreSQL's bare decimal holds every number.
 		p.write("sf2dbt.yml", strings.Replace(settings, "decimal}", p.pick("decimal}", "decimal}", "decimal(9)}"), 1))
@@ -61,9 +67,8 @@ func TestALiveValueThatDoesNotFitFailsEachBuild(t *testing.T) {
 			}
 		}
 
-		// The value stays in an old version and in a deleted record.
 		set(func(c misfit) string { return c.good })
-		p.dbt("run")
+		p.dbt("run", "--exclude", "*_history")
 		for _, c := range misfits {
 			value, model := "cast(v_c as integer)", "staging.stg_salesforce_"+c.name
 			if c.name == "Day" {
@@ -73,7 +78,20 @@ func TestALiveValueThatDoesNotFitFailsEachBuild(t *testing.T) {
 			p.expect("select count(v_c) from "+model+" where is_deleted", "0")
 		}
 		p.expect("select count(*) from staging.stg_salesforce_view where v_c > 1", "1")
-		p.expect("select v_c from staging.dynamic", "2", "∅")
-		p.expect("select v_c from staging.stg_salesforce_fraction_history where not is_deleted", "2", "∅", "2")
+		p.expect("select v_c from staging.dynamic", "2")
+
+		// Each number is now in an old version, and in a deleted record unless deletes are hard.
+		failures := 1 // the dynamic model
+		for _, c := range misfits {
+			org.Delete(c.name, org.Insert(c.name, fakeorg.Row{"V__c": c.bad}))
+			if c.isNumber() {
+				failures += 2 - strings.Count(c.settings, "deletes: hard")
+			}
+		}
+		p.sf2dbt("run")
+		if log, _ := p.tryDBT("run"); !strings.Contains(log, fmt.Sprintf("ERROR=%d ", failures)) {
+			t.Fatalf("want %d models to fail:\n%s", failures, log)
+		}
+		p.expect("select v_c from staging.stg_salesforce_word_history where not is_deleted", "7", "∅", "7")
 	})
 }
