@@ -17,9 +17,10 @@ func recordLayout(o *schema.Object, settings config.Object) {
 	if !o.FieldHistory {
 		o.Tracked = nil
 	}
+	rules := schema.ColumnRules(settings) // once, since it copies them
 	for i := range o.Fields {
 		f := &o.Fields[i]
-		c, shown := o.Column(f, settings)
+		c, shown := o.Column(f, rules)
 		f.ShownAs, f.UserType, f.Hidden = "", c.SQLType, !shown && f.Status == schema.Synced
 		if c.Alias != f.Shown() {
 			f.ShownAs = c.Alias

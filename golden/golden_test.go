@@ -17,6 +17,7 @@ import (
 	"sf2dbt/internal/config"
 	"sf2dbt/internal/dialect"
 	"sf2dbt/internal/lockfile"
+	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse/duckdb"
 	"sf2dbt/internal/warehouse/snowflake"
 )
@@ -25,12 +26,7 @@ var update = flag.Bool("update", false, "rewrite the expected trees")
 
 var dialects = map[string]dialect.Dialect{duckdb.Kind.Name: duckdb.Dialect, snowflake.Kind.Name: snowflake.Dialect}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

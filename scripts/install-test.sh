@@ -16,7 +16,9 @@ try() {
 
 # has_notices FOLDER
 has_notices() {
-  find "$1" -name THIRD_PARTY_NOTICES.txt -exec cat {} + | grep -c '^===== github.com/duckdb/duckdb-go/' > /dev/null
+  for heading in '===== github.com/duckdb/duckdb-go/' '----- third_party/zstd/'; do
+    find "$1" -name THIRD_PARTY_NOTICES.txt -exec cat {} + | grep -c "^$heading" > /dev/null
+  done
 }
 
 mkdir archive

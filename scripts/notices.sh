@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Prints the licences and notices of Go and of each module in a binary. The arguments are those of `go list`.
+# Prints the licences and notices of Go, of each module in a binary, and of the libraries in DuckDB.
+# The arguments are those of `go list`.
 set -euo pipefail
 shopt -s nullglob nocaseglob
 
@@ -17,3 +18,11 @@ while read -r name dir; do
     echo
   done
 done < <(echo "$(go env GOVERSION) $(go env GOROOT)"; sort -u <<< "$modules")
+
+bundled=$(dirname "$0")/duckdb-notices.txt
+version=$(go list -m -f '{{.Version}}' github.com/duckdb/duckdb-go-bindings)
+if [[ $(head -n 1 "$bundled") != *" $version" ]]; then
+  echo "$bundled is of another version of DuckDB; rewrite it with scripts/duckdb-notices.sh" >&2
+  exit 1
+fi
+cat "$bundled"

@@ -17,6 +17,7 @@ import (
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 const relayVariable = "SF2DBT_TEST_DBT_RELAY"
@@ -153,9 +154,4 @@ func (s *shop) builds(code int, models string, args ...string) summary {
 	return got
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/testrig/unit"
 )
 
 func TestEveryCommandHasExamplesAndEveryFlagIsDocumented(t *testing.T) {
@@ -43,9 +44,4 @@ func TestEveryCommandHasExamplesAndEveryFlagIsDocumented(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

@@ -8,6 +8,7 @@ import (
 
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 func newOrg() *fakeorg.Org {
@@ -24,12 +25,7 @@ func newOrg() *fakeorg.Org {
 	return org
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 func lacks(t testing.TB, o project.Outcome, text string) {
 	t.Helper()

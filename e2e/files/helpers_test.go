@@ -14,6 +14,7 @@ import (
 
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 const stage = "@ANALYTICS.RAW_DATA.SALESFORCE_FILES/"
@@ -138,9 +139,4 @@ func equal(t testing.TB, what string, got, want any) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

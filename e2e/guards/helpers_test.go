@@ -7,6 +7,7 @@ import (
 
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 const (
@@ -80,9 +81,4 @@ func wantFile(p *project.Project, want bool, name string) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

@@ -15,6 +15,7 @@ import (
 
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 const (
@@ -113,9 +114,4 @@ func ends(t testing.TB, process *project.Process, code, capMB int, message strin
 	return o
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

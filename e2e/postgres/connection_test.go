@@ -18,14 +18,10 @@ import (
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 // connect rewrites the config, with a warehouse that has the dbt profile's connection and some keys of its own.
 func connect(p *project.Project, keys string) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/testrig/unit"
 )
 
 type release struct{ format, commit string }
@@ -65,9 +66,4 @@ func (r release) build(t *testing.T) string {
 	return binary
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"testing"
 	"time"
 
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
+	"sf2dbt/internal/testrig/unit"
 )
 
 // newOrg returns an org whose quota allows polls in quick succession, and whose records are an hour old.
@@ -141,9 +141,4 @@ func (w *watcher) stop() {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must

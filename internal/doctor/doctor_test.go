@@ -17,6 +17,7 @@ import (
 	"sf2dbt/internal/doctor"
 	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/testrig/unit"
 )
 
 // A project is a folder in which the real binary runs.
@@ -25,12 +26,7 @@ type project struct {
 	dir string
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 // newOrg returns an org and the keys that sign in to it.
 func newOrg(t *testing.T) (*fakeorg.Org, string) {

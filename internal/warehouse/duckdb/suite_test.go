@@ -4,16 +4,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse/duckdb"
 	"sf2dbt/internal/warehouse/warehousetest"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 // open opens a new file.
 func open(t *testing.T, o duckdb.Options) *duckdb.Driver {

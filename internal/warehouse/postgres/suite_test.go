@@ -4,16 +4,12 @@ import (
 	"testing"
 
 	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse/postgres"
 	"sf2dbt/internal/warehouse/warehousetest"
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 func TestPostgres(t *testing.T) {
 	driver, err := postgres.Open(t.Context(), testrig.NewPostgres(t).Settings())

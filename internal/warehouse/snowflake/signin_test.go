@@ -21,18 +21,14 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"sf2dbt/internal/testrig"
+	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/snowflake"
 )
 
 const secret = "hunter2-s3cret"
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 func open(t *testing.T, s snowflake.Settings) *snowflake.Driver {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 	diff "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse"
 )
 
@@ -30,12 +31,7 @@ type fixture struct {
 	state warehouse.State  // its state of the object
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = unit.Must
 
 // got unwraps a result that cannot be an error.
 func got[T any](value T, err error) T {
