@@ -71,13 +71,16 @@ install-test: dist
 test: venv postgres
 	go test -tags $(TAGS) -timeout 60m ./...
 
-# Leaves out the tests that need Python, and nearly all that run the binary.
-test-short:
-	go test -tags $(TAGS) -short ./...
+# Linking DuckDB into each package of scenarios would take longer than all the unit tests.
+UNIT_TESTS = $$(go list -tags $(TAGS) ./... | grep -vE '/(e2e|bench)(/|$$)')
 
-# The unit tests only: the e2e tests run the binary, which the race detector does not see into.
+# Leaves out the tests that need Python or the binary.
+test-short:
+	go test -tags $(TAGS) -short $(UNIT_TESTS) ./e2e
+
+# The e2e tests run the binary, which the race detector does not see into.
 test-race: venv postgres
-	go test -tags $(TAGS) -race -timeout 60m $$(go list -tags $(TAGS) ./... | grep -vE '/(e2e|bench)(/|$$)')
+	go test -tags $(TAGS) -race -timeout 60m $(UNIT_TESTS)
 
 # Builds each commit of e2e/upgrade/releases.txt, so it needs git's history.
 # With PEER=<commit>, it also hands a project to and from that commit, whose stored format must be the current one.

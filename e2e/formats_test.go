@@ -13,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"sf2dbt/internal/fakeorg"
-	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/testrig/project"
 )
 
@@ -32,7 +31,6 @@ const formatsConfig = `objects:
 // Users' warehouses hold the keys and hashes in testdata/stored_formats.txt. A change to one makes the next run
 // reload their data or lose its place, so that file may gain lines, but none may change.
 func TestStoredFormatsStayAsReleased(t *testing.T) {
-	testrig.Quick(t)
 	org := formatsOrg()
 	p := project.New(t, project.DuckDB, org, formatsConfig)
 	const settled = "Account,Contact,Attachment,Catalog,Durable,Limited,Rate,Unfiltered,Wide"

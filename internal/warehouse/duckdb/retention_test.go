@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"sf2dbt/internal/testrig"
 	"sf2dbt/internal/warehouse"
 	"sf2dbt/internal/warehouse/duckdb"
 )
@@ -31,6 +32,7 @@ const groupedRows = `select if(n %% %[1]d = 1, '{"Secret":1}', '{}'), if(n %% %[
 from range(%d) as r (n)`
 
 func TestRemovesRowsFromManyRowGroups(t *testing.T) {
+	testrig.Slow(t)
 	const groups, groupRows = 700, 2048
 	var ids []string
 	for group := range groups {

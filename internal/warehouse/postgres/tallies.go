@@ -37,7 +37,8 @@ func tally(_, schema, name string) string {
 }
 
 // A tally that was not of the load before is wrong already, and must stay out of date.
-const addRows = `update {tallies} set row_count = row_count + {rows}, load_id = {load}, newest = greatest(newest, {newest})
+const addRows = `update {tallies}
+set row_count = row_count + {rows}, load_id = {load}, newest = greatest(newest, {newest})
 where table_oid = {table}::regclass and load_id = {before}`
 
 func addToTally(schema, table string, a warehouse.Addition) string {

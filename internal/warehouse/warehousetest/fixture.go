@@ -11,7 +11,6 @@ import (
 	diff "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"sf2dbt/internal/testrig/unit"
 	"sf2dbt/internal/warehouse"
 )
 
@@ -31,7 +30,12 @@ type fixture struct {
 	state warehouse.State  // its state of the object
 }
 
-var must = unit.Must
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
 
 // got unwraps a result that cannot be an error.
 func got[T any](value T, err error) T {
