@@ -47,7 +47,9 @@ func (h *sourceHistory) formerKeys() (keys []formerKey) {
 	sources := []ledger.Source{h.next}
 	for _, name := range slices.Sorted(maps.Keys(h.all)) {
 		other := h.all[name]
-		if h.retired(name) && other.Object == h.next.Object && other.Relation == h.next.Relation {
+		// Adopting a push's keys does not bring along the rows that it knows only by an earlier column.
+		mayShareRows := other.Relation == h.next.Relation || len(other.FormerKeys) > 0
+		if h.retired(name) && other.Object == h.next.Object && mayShareRows {
 			sources = append(sources, other)
 		}
 	}

@@ -39,6 +39,23 @@ func TestARenamedInsertThatReturnsToAnEarlierKeyKnowsItsRows(t *testing.T) {
 	f.leads("a;b", "Name")
 }
 
+func TestARenamedInsertFromAnotherSourceKnowsTheRowsOfAnEarlierKey(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, project.DuckDB)
+	f.values("k, other, name", "'1', 'x1', 'a'", "'2', 'x2', 'b'")
+	f.define("first", insertBy+"k")
+	f.Run("push")
+	f.values("k, other, name", "'1', 'x1', 'a'")
+	f.define("first", insertBy+"other")
+	f.Run("push", f.name, "--assume", "inserted")
+
+	f.Write("rows.csv", "k,other,name\n1,x1,a\n2,x2,edited\n3,x3,c\n")
+	f.define("second", insertBy+"other, file: rows.csv")
+	f.Exits(2, "push").Says("2 of its 3 new rows")
+	f.Run("push", f.name, "--assume", "inserted")
+	f.leads("a;b;c", "Name")
+}
+
 func TestANewKeyThatEqualsAnOldOneIsNotTakenAsInserted(t *testing.T) {
 	onEach(t, func(_ *testing.T, f *fixture) {
 		const columns = "k, other, name"
