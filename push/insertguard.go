@@ -70,12 +70,20 @@ func (g *insertGuard) check(ctx context.Context, p *plan, changes *ledger.Change
 		return false, nil
 	}
 	g.answered = exact
-	switch {
-	case s.numbers != nil:
-		return true, changes.Remember(ctx, ledger.Only(s.numbers))
-	case s.otherPush == "":
-		g.standing = s
-		return true, changes.Remember(ctx, ledger.All())
+	// The run may stop before it sends. The next must then know which column the keys came from.
+	saveSource := func() error { return r.ledger.SaveSource(ctx, r.OrgID, r.history.next) }
+	if s.otherPush == "" {
+		rows := ledger.Only(s.numbers)
+		if s.numbers == nil {
+			g.standing, rows = s, ledger.All()
+		}
+		if err := changes.Remember(ctx, rows); err != nil {
+			return false, err
+		}
+		return true, saveSource()
+	}
+	if err := saveSource(); err != nil {
+		return false, err
 	}
 	if err := changes.Adopt(ctx, s.otherPush); err != nil {
 		return false, err

@@ -3,6 +3,7 @@ package push
 import (
 	"testing"
 
+	"sf2dbt/internal/fakeorg"
 	"sf2dbt/internal/testrig/project"
 )
 
@@ -54,6 +55,26 @@ func TestARenamedInsertFromAnotherSourceKnowsTheRowsOfAnEarlierKey(t *testing.T)
 	f.Exits(2, "push").Says("2 of its 3 new rows")
 	f.Run("push", f.name, "--assume", "inserted")
 	f.leads("a;b;c", "Name")
+}
+
+func TestAdoptedKeysOutliveARunThatStopsAndANewKeyColumn(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, project.DuckDB)
+	f.Org.ChangeObject("Lead", func(lead *fakeorg.Object) { lead.NoBulk = true })
+	f.values("k, other, name", "'1', 'x1', 'a'")
+	f.define("first", insertBy+"k")
+	f.Run("push")
+	f.values("k, other, name", "'1', 'x1', 'a'", "'2', 'x2', 'b'")
+	f.Org.Inject(fakeorg.Fault{Kind: fakeorg.LostReply, Method: "POST", Match: "composite/sobjects"})
+	f.Exits(1, "push")
+
+	f.Write("rows.csv", "k,other,name\n1,x1,edited\n2,x2,changed\n")
+	f.define("second", insertBy+"k, file: rows.csv")
+	f.Exits(1, "push", f.name, "--assume", "inserted").Says("its answer was lost")
+	f.define("second", insertBy+"other, file: rows.csv")
+	f.Exits(2, "push", f.name, "--assume", "inserted").Says("2 of its 2 new rows")
+	f.Run("push", f.name, "--assume", "inserted")
+	f.leads("a;b", "Name")
 }
 
 func TestANewKeyThatEqualsAnOldOneIsNotTakenAsInserted(t *testing.T) {
