@@ -75,7 +75,8 @@ from %s order by _id, _load_id`, w.Dialect.Pick("record::varchar", "to_json(reco
 		switch {
 		case follows && version[1] == versions[i-1][1]:
 			w.T.Fatalf("one load of %s holds a record twice: %v", e.name, version)
-		case follows && !w.twins && slices.Equal(version[2:4], versions[i-1][2:4]):
+		// A tick may have undone one that is removed by now, when the clock was turned back over midnight.
+		case follows && !w.twins && version[5] != "tick" && slices.Equal(version[2:4], versions[i-1][2:4]):
 			w.T.Fatalf("%s stores a version that changes nothing: %v", e.name, version)
 		case late && strings.Contains(record, secretField):
 			w.T.Fatalf("%s stores an excluded field: %v", e.name, version)
