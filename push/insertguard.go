@@ -73,9 +73,11 @@ func (g *insertGuard) check(ctx context.Context, p *plan, changes *ledger.Change
 	// The run may stop before it sends. The next must then know which column the keys came from.
 	saveSource := func() error { return r.ledger.SaveSource(ctx, r.OrgID, r.history.next) }
 	if s.otherPush == "" {
-		rows := ledger.Only(s.numbers)
-		if s.numbers == nil {
-			g.standing, rows = s, ledger.All()
+		rows := ledger.All()
+		if s.numbers != nil {
+			rows = ledger.Only(s.numbers)
+		} else {
+			g.standing = s
 		}
 		if err := changes.Remember(ctx, rows); err != nil {
 			return false, err
