@@ -41,6 +41,8 @@ type orgOptions struct {
 	// updatesLock says that the command writes the lock file, or shows what it would write.
 	updatesLock   bool
 	usesWarehouse bool
+	// ingests says that the command writes no raw table before it has read the states.
+	ingests bool
 	// confirmOrg and confirmConfig are the user's consent to take a schema or its tables over.
 	confirmOrg    string
 	confirmConfig bool
@@ -124,6 +126,9 @@ func (org *orgRun) describeLive(ctx context.Context) (err error) {
 		var err error
 		if !db.isNewFile() {
 			org.store, err = db.store(ctx, org.source)
+		}
+		if org.store != nil && org.options.ingests {
+			org.store.States.CountAhead(ctx, org.session.project.selection.picked(org.source, orEmpty(org.locked)))
 		}
 		opened <- err
 	}()

@@ -22,6 +22,11 @@ func (s selection) picks(source *config.Source, object string) bool {
 	return s.Picks(object, settings)
 }
 
+// picked names the objects of a locked source that are selected.
+func (s selection) picked(source *config.Source, locked *schema.Source) []string {
+	return slices.DeleteFunc(objectNames(*locked), func(object string) bool { return !s.picks(source, object) })
+}
+
 // check holds the terms against the config and the known names. place says where those are from.
 func (s selection) check(known []string, place string) error {
 	return cmp.Or(checkTerms("--select", s.Terms(), s.withConfig(known), place), s.checkExclusion(known, place))

@@ -131,7 +131,8 @@ func (s *session) checkDBTReadsWarehouse(ctx context.Context) error {
 
 func (o SyncOptions) forOrgs() orgOptions {
 	return orgOptions{
-		updatesLock: o.Generate, usesWarehouse: true, confirmOrg: o.ConfirmOrg, confirmConfig: o.ConfirmConfig,
+		updatesLock: o.Generate, usesWarehouse: true, ingests: true,
+		confirmOrg: o.ConfirmOrg, confirmConfig: o.ConfirmConfig,
 	}
 }
 

@@ -114,6 +114,7 @@ func (q *coalescer) gather() {
 		case queries > maxQueries || queries+others >= maxParts:
 			return
 		case queries == maxQueries: // only other parts could still join
+			patience = loneTicks
 		case len(q.slots) > 0:
 			patience = followupTicks
 		case queries+others == 1:

@@ -99,14 +99,14 @@ func (js Jobs) addMissing(ctx context.Context, jobs []Job) error {
 // rows returns the jobs as SQL values. Of several with one key it keeps the last, since a MERGE would add them all.
 func (js Jobs) rows(jobs []Job) (rows [][]string) {
 	s, q := js.store, js.store.SQL
-	seen := map[[jobKeys]string]bool{}
+	seen, now := map[[jobKeys]string]bool{}, q.Timestamp(time.Now())
 	for _, j := range slices.Backward(jobs) {
 		key := [jobKeys]string{cmp.Or(j.RunID, s.RunID), j.Object, j.Kind}
 		if !seen[key] {
 			rows = append(rows, append(Map(key[:], q.Literal), q.Literal(j.Status),
 				Number(j.BatchesDone), Number(j.BatchesTotal), Number(j.RowsRead), Number(j.RowsStored),
 				Number(j.Errors), q.Nullable(j.Error), Number(j.APICalls),
-				q.Timestamp(j.StartedAt), q.Timestamp(j.FinishedAt), q.Timestamp(time.Now())))
+				q.Timestamp(j.StartedAt), q.Timestamp(j.FinishedAt), now))
 		}
 		seen[key] = true
 	}

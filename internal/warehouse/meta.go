@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"sf2dbt/internal/concurrent"
 	"sf2dbt/internal/schema"
 )
 
@@ -72,8 +75,16 @@ const documentedMark = "+"
 
 // Holds reports whether Refresh would change nothing.
 func (m *MetaFields) Holds(objects []Described) bool {
-	var records bytes.Buffer
-	return !slices.ContainsFunc(objects, func(o Described) bool { return !m.holds(o, o.encode(m.store.SQL, &records)) })
+	var differs atomic.Bool
+	buffers := sync.Pool{New: func() any { return new(bytes.Buffer) }}
+	concurrent.Each(concurrent.Cores(), len(objects), func(i int) {
+		records := buffers.Get().(*bytes.Buffer)
+		defer buffers.Put(records)
+		if !differs.Load() && !m.holds(objects[i], objects[i].encode(m.store.SQL, records)) {
+			differs.Store(true)
+		}
+	})
+	return !differs.Load()
 }
 
 func (m *MetaFields) holds(o Described, digest string) bool {

@@ -2,6 +2,7 @@ package warehouse
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,20 +15,40 @@ const (
 )
 
 // ValueLists turns rows of literals into relations named v, as few as fit in a statement each.
-func ValueLists(columns []string, rows [][]string) []string {
-	const relation = "(select * from (values %s) as t (%s)) as v"
-	var lists []string
-	var list strings.Builder
+func ValueLists(columns []string, rows [][]string) (lists []string) {
+	start, size := 0, 0
 	for i, row := range rows {
-		list.WriteString("(" + strings.Join(row, ", ") + ")")
-		if i == len(rows)-1 || list.Len()+len(strings.Join(rows[i+1], ", ")) > MaxStatement {
-			lists = append(lists, fmt.Sprintf(relation, list.String(), strings.Join(columns, ", ")))
-			list.Reset()
-		} else {
-			list.WriteString(", ")
+		rowSize := len(strings.Join(row, ", ")) + len("(), ")
+		if i > start && size+rowSize > MaxStatement {
+			lists, start, size = append(lists, valueList(columns, rows[start:i])), i, 0
 		}
+		size += rowSize
+	}
+	if len(rows) > 0 {
+		lists = append(lists, valueList(columns, rows[start:]))
 	}
 	return lists
+}
+
+// valueList spells a value once if all rows share it, since parsing the values is most of such a statement's time.
+// The first column is always listed, to keep the number of rows.
+func valueList(columns []string, rows [][]string) string {
+	var selected, listed []string
+	kept := make([][]string, len(rows))
+	for at, column := range columns {
+		differs := func(row []string) bool { return row[at] != rows[0][at] }
+		if at > 0 && !slices.ContainsFunc(rows, differs) {
+			selected = append(selected, rows[0][at]+" as "+column)
+			continue
+		}
+		selected, listed = append(selected, "t."+column), append(listed, column)
+		for i, row := range rows {
+			kept[i] = append(kept[i], row[at])
+		}
+	}
+	values := Join(kept, func(row []string) string { return "(" + strings.Join(row, ", ") + ")" })
+	return fmt.Sprintf("(select %s from (values %s) as t (%s)) as v",
+		strings.Join(selected, ", "), values, strings.Join(listed, ", "))
 }
 
 const upsertStatement = `merge into %s as t using %s on %s

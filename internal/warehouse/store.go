@@ -73,6 +73,8 @@ type storeCore struct {
 	markers   *markers
 	turn      *semaphore.Weighted // lets one of the run's transactions at a time wait for the lock table
 	formatOne atomic.Bool         // the state table was last found to need migrating
+	// countedAhead is what States.CountAhead found, until a read takes it.
+	countedAhead atomic.Pointer[map[string]tally]
 
 	mu sync.Mutex
 	// tables has what Meter.Tables gave, or else empty texts, by folded name. It is nil until they are listed.

@@ -37,8 +37,28 @@ func (st States) add(ctx context.Context, tx Runner, state *State, rows Addition
 	return nil
 }
 
+// CountAhead counts some objects' raw tables for the next Read, so that a run can do it while it waits for the org.
+// The caller must write no raw table in between. Where another process could, it does nothing.
+func (st States) CountAhead(ctx context.Context, objects []string) {
+	if !st.store.Traits.SingleProcess {
+		return
+	}
+	if tallies, err := st.tallies(ctx, objects); err == nil { // Read meets the error again
+		st.store.countedAhead.Store(&tallies)
+	}
+}
+
 // tallies counts the raw tables that exist of some objects.
 func (st States) tallies(ctx context.Context, objects []string) (map[string]tally, error) {
+	if ahead := st.store.countedAhead.Swap(nil); ahead != nil {
+		uncounted := func(object string) bool {
+			_, counted := (*ahead)[object]
+			return !counted
+		}
+		if !slices.ContainsFunc(objects, uncounted) {
+			return *ahead, nil
+		}
+	}
 	return rememberedEach(ctx, st.store, "tallies", objects,
 		func(ctx context.Context, objects []string) (map[string]tally, error) {
 			return st.count(ctx, st.store.DB.Runner, objects)

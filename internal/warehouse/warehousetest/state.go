@@ -49,6 +49,26 @@ func damagedTable(f *fixture) {
 	}
 }
 
+func countingAhead(f *fixture) {
+	f.start()
+	f.load(2, live("a", 1, ""), live("b", 1, ""))
+	rowsFound := func() int64 { return got(f.store.States.Read(f.ctx, []string{object}))[object].Rows }
+
+	f.store.States.CountAhead(f.ctx, []string{"Other"})
+	f.equal("rows of a table that was not counted", rowsFound(), int64(2))
+
+	f.store.States.CountAhead(f.ctx, []string{object})
+	f.equal("rows of a counted table", rowsFound(), int64(2))
+	f.exec("delete from $raw where _id = 'a'")
+	f.equal("rows at the next read", rowsFound(), int64(1))
+
+	if !f.store.Traits.SingleProcess {
+		f.store.States.CountAhead(f.ctx, []string{object})
+		f.exec("delete from $raw")
+		f.equal("rows after another process has written", rowsFound(), int64(0))
+	}
+}
+
 func anotherOrg(f *fixture) {
 	f.start()
 	f.state.OrgID, f.state.SyncedAt, f.state.Checkpoint = "00D1", stamp(1), "cursor"

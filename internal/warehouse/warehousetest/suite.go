@@ -33,6 +33,7 @@ var suite = []struct {
 	{"cancelled transaction", cancelledTransaction},
 	{"state", savedState},
 	{"damaged table", damagedTable},
+	{"counting ahead", countingAhead},
 	{"another org", anotherOrg},
 	{"format 1", formatOne},
 	{"newer format", newerFormat},
