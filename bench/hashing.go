@@ -18,7 +18,7 @@ func hashing(b *bench) {
 	hashed := command(protected, "ingest").named("sf2dbt ingest, five fields hashed")
 	hashed.rows = s.rows(objects)
 	hashed.check = func(s *site) error {
-		return s.holds(hashed.rows, s.Raw(objects[0])+" where regexp_full_match(record->>'Name', '[0-9a-f]{64}')")
+		return s.holds(hashed.rows, s.Raw(objects[0])+" where regexp_full_match(record->>'Name', '[A-Za-z0-9+/]{43}=')")
 	}
 	costs := b.race(hashed, landing(s, objects, "ingest"))
 	b.atMost("time over a plain load's", costs[0].Wall/costs[1].Wall, 1.15, "×")

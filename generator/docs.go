@@ -38,7 +38,7 @@ func fieldDescription(f *schema.Field) string {
 		write(&b, "\n\n", f.Description)
 	}
 	if f.IsHashed() {
-		b.WriteString("\n\nHashed: the HMAC-SHA-256 of the value, in hexadecimal.")
+		b.WriteString("\n\nHashed: the HMAC-SHA-256 of the value, in Base64.")
 	}
 	if f.Status == schema.Removed {
 		b.WriteString("\n\nNo longer in Salesforce. Each record keeps its last value.")

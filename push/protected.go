@@ -7,7 +7,7 @@ import (
 	"sf2dbt/internal/schema"
 )
 
-var isHash = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+var isHash = regexp.MustCompile(`^[A-Za-z0-9+/]{43}=$`).MatchString
 
 var errHash = errors.New("is a hash from a column that hash_fields fills, and would be written as a value; " +
 	"leave the column out")

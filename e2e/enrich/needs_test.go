@@ -146,5 +146,5 @@ objects:
 		!strings.Contains(log, "ERROR=1 SKIP=0") {
 		t.Errorf("want only the account with no rate to fail:\n%s", log)
 	}
-	p.Holds("60,64", "select count(*), min(length(amount)) from main.stg_salesforce_opportunity_enriched")
+	p.Holds("60,44", "select count(*), min(length(amount)) from main.stg_salesforce_opportunity_enriched")
 }

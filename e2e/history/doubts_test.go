@@ -89,7 +89,7 @@ func TestAHashedFieldReachesBackAsItsHashes(t *testing.T) {
 		"objects: [{name: Account, field_history: true, hash_fields: [Name]}]")
 	p.Run("run")
 	p.DBT("run", "--select", accountHistory)
-	p.Holds("2,64", `select old._version, length(old.name) from main.%s as old
+	p.Holds("2,44", `select old._version, length(old.name) from main.%s as old
 inner join main.%[1]s as twin on old.name = twin.name and old.id <> twin.id
 where old.id = '%s'`, accountHistory, ids[0])
 }

@@ -5,7 +5,7 @@ import (
 	"compress/gzip"
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/base64"
 	"io"
 	"io/fs"
 	"os"
@@ -40,7 +40,7 @@ func hash(text string) string { return hashWith(key, text) }
 func hashWith(key, text string) string {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
 // newOrg has Ann, whose values are repeated by formulas, a compound field, a case, and the history of both.

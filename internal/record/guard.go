@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/hmac"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"hash"
 	"slices"
@@ -16,11 +17,14 @@ import (
 // idLength is that of an Id as the APIs give it.
 const idLength = 18
 
+// hashLength is that of a hash in Base64, which DuckDB compresses much faster than hexadecimal digits.
+const hashLength = 44
+
 // A guardedColumn is a column whose values are hashed or withheld before the record is made.
 type guardedColumn struct {
 	at    int
 	guard *schema.Guard
-	hex   [2 * sha256.Size]byte // backs its cell
+	text  [hashLength]byte // backs its cell
 }
 
 // A hasher turns values into their HMAC-SHA-256.
@@ -61,7 +65,7 @@ func (c *Converter) applyGuards() {
 			c.cells[col.at] = nil
 		case guard.Protection == schema.Open, passesAsID(guard, cell):
 		case guard.Protection == schema.Hashed:
-			c.cells[col.at] = c.hasher.appendHash(col.hex[:0], guard, cell)
+			c.cells[col.at] = c.hasher.appendHash(col.text[:0], guard, cell)
 		default:
 			c.cells[col.at] = nil
 		}
@@ -101,7 +105,7 @@ func (h *hasher) appendHash(dst []byte, guard *schema.Guard, cell []byte) []byte
 	h.mac.Reset()
 	h.mac.Write(cell)
 	h.sum = h.mac.Sum(h.sum[:0])
-	return hex.AppendEncode(dst, h.sum)
+	return base64.StdEncoding.AppendEncode(dst, h.sum)
 }
 
 // looksLikeEmail lets an address in a text field or a formula join with the same one in an email field.

@@ -3,7 +3,7 @@ package record
 import (
 	"crypto/hmac"
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/base64"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +18,7 @@ var testKey = []byte("Jefe")
 func hashOf(text string) string {
 	mac := hmac.New(sha256.New, testKey)
 	mac.Write([]byte(text))
-	return hex.EncodeToString(mac.Sum(nil))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
 func hashedField(f schema.Field) []schema.Field {
@@ -62,7 +62,7 @@ func TestAHashIsThatOfThePlainValueByEitherAPI(t *testing.T) {
 func TestHashesOfKnownValues(t *testing.T) {
 	for _, c := range []struct{ salesforceType, value, want string }{
 		// RFC 4231, test case 2.
-		{"string", "what do ya want for nothing?", "5bdcc146bf60754e6a042426089575c75a003f089d2739839dec58b964ec3843"},
+		{"string", "what do ya want for nothing?", "W9zBRr9gdU5qBCQmCJV1x1oAPwidJzmDnexYuWTsOEM="},
 		{"email", "ZOË@Localhost", hashOf("zoë@localhost")},
 		{"string", "Ann@Example.com", hashOf("ann@example.com")},
 		{"string", "Ann @ Example.com", hashOf("Ann @ Example.com")},

@@ -79,7 +79,8 @@ func (rt Retention) breaks(guard *schema.Guard, value string) string {
 	case schema.Open:
 		return "false"
 	case schema.Hashed:
-		condition = fmt.Sprintf("(length(%s) <> 64 or ltrim(%[1]s, '0123456789abcdef') <> '')", value)
+		const base64Digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+		condition = fmt.Sprintf("(length(%s) <> 44 or ltrim(%[1]s, '%s') <> '=')", value, base64Digits)
 	}
 	if len(guard.IDPrefixes) > 0 {
 		condition += fmt.Sprintf(" and not (length(%s) = 18 and left(%[1]s, 3) in %s)",
