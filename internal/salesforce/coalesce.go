@@ -17,7 +17,7 @@ const (
 
 	// Waits are counted in ticks, not by the clock, so that they stretch on a machine too busy to run the callers.
 	tick          = time.Millisecond
-	loneTicks     = 4   // idle ticks before a request with no company leaves
+	loneTicks     = 4   // idle ticks before a request with no company leaves, or a call with no room for a query
 	crowdTicks    = 15  // before a few leave
 	followupTicks = 60  // before a few leave while answers are due, which will bring more requests
 	maxTicks      = 200 // before they leave even though more keep trickling in
